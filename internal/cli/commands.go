@@ -1,0 +1,10 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+// commands lists every subcommand.
+func commands() []*cobra.Command {
+	return []*cobra.Command{
+		// one line each
+	}
+}

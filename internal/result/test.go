@@ -1,0 +1,128 @@
+// Package result is the record of a run: its tests, their attempts, the events
+// that build the record, and the verdict.
+package result
+
+import (
+	"slices"
+	"time"
+)
+
+// Status is how one attempt ended.
+type Status string
+
+// The ways an attempt can end.
+const (
+	Passed     Status = "passed"
+	Skipped    Status = "skipped" // meant to skip, or disabled
+	Failed     Status = "failed"
+	Error      Status = "error"       // could not run: no executable, a missing file
+	CutOff     Status = "cut-off"     // ended by the deadline, a signal or a lost runner
+	NotStarted Status = "not-started" // its turn never came, or what it needs failed
+)
+
+// OK reports whether the status can be part of a green run.
+func (s Status) OK() bool { return s == Passed || s == Skipped }
+
+// Kinds of attempt that change how a run is judged or remembered.
+const (
+	KindTimeout  = "Timeout"
+	KindDisabled = "Disabled"
+	KindUnmet    = "UnmetRequirement"
+)
+
+// Attempt is one execution of a test, or the reason why there was none.
+type Attempt struct {
+	Status   Status        `json:"status"`
+	Kind     string        `json:"kind,omitempty"`    // one word for the cause, such as Timeout
+	Message  string        `json:"message,omitempty"` // the cause in a line
+	Output   string        `json:"output,omitempty"`  // trimmed, and any bytes at all
+	Start    time.Time     `json:"start,omitzero"`
+	Duration time.Duration `json:"nanoseconds,omitempty"`
+	Retry    int           `json:"retry,omitempty"` // 0 in the parallel pass, N in the Nth serial one
+	Node     string        `json:"node,omitempty"`  // set when a run spans machines
+	Batched  bool          `json:"batched,omitempty"`
+	Metrics  []Metric      `json:"metrics,omitempty"`
+	CPU      CPU           `json:"cpu,omitzero"`
+}
+
+// End is when the attempt finished.
+func (a Attempt) End() time.Time { return a.Start.Add(a.Duration) }
+
+// Overlaps reports whether both attempts ran on one machine at the same time.
+func (a Attempt) Overlaps(b Attempt) bool {
+	return a.Node == b.Node && !a.Start.IsZero() && !b.Start.IsZero() &&
+		a.Start.Before(b.End()) && b.Start.Before(a.End())
+}
+
+// Metric is a number taken from a test's output.
+type Metric struct {
+	Name  string  `json:"name"`
+	Value float64 `json:"value"`
+}
+
+// CPU is what the threads of a longer test asked of the processors, in cores
+// averaged over the attempt. It is zero where nothing was measured.
+type CPU struct {
+	Used   float64 `json:"used"`   // running
+	Waited float64 `json:"waited"` // ready to run, with no core free
+}
+
+// Demand is how many cores the test would have kept busy.
+func (c CPU) Demand() float64 { return c.Used + c.Waited }
+
+// Starved reports whether the test spent a good part of its time waiting for a core.
+func (c CPU) Starved() bool { return c.Waited > 0.2*c.Demand() && c.Waited > 0.2 }
+
+// Test is a planned test and all that happened to it.
+type Test struct {
+	Suite string `json:"suite,omitempty"`
+	Name  string `json:"name"`
+	// Class tells apart tests of one suite that share a name. Otherwise it is empty.
+	Class  string   `json:"class,omitempty"`
+	Labels []string `json:"labels,omitempty"`
+	// Fixture marks a setup or cleanup test, which may run on several shards or nodes.
+	Fixture bool `json:"fixture,omitempty"`
+	// Parent names the command whose own report listed this case.
+	Parent   string    `json:"parent,omitempty"`
+	Attempts []Attempt `json:"attempts,omitempty"`
+}
+
+// Deciding returns the index of the attempt that settles the test, or -1 if it has none.
+func (t *Test) Deciding() int {
+	deciding := -1
+	for i, a := range t.Attempts {
+		if deciding < 0 || overrules(a.Status, t.Attempts[deciding].Status) {
+			deciding = i
+		}
+	}
+	return deciding
+}
+
+// overrules holds the rule that only a pass clears a failure.
+func overrules(later, earlier Status) bool {
+	switch later {
+	case Passed, Failed:
+		return true
+	case Error, CutOff:
+		return earlier != Failed
+	case Skipped:
+		return earlier == NotStarted
+	default:
+		return false
+	}
+}
+
+// Outcome is the attempt that settles the test.
+func (t *Test) Outcome() Attempt {
+	if i := t.Deciding(); i >= 0 {
+		return t.Attempts[i]
+	}
+	return Attempt{Status: NotStarted, Message: "the run ended before this test started"}
+}
+
+// Flaky reports whether the test passed only after it had failed.
+func (t *Test) Flaky() bool {
+	return t.Outcome().Status == Passed && slices.ContainsFunc(t.Attempts, func(a Attempt) bool {
+		return a.Status == Failed || a.Status == Error
+	})
+}

@@ -1,0 +1,76 @@
+package result
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// The exit codes of ctestrun.
+const (
+	ExitOK       = 0
+	ExitFailed   = 1
+	ExitUsage    = 2
+	ExitBroken   = 3
+	ExitNoTests  = 4
+	ExitDeadline = 124
+	ExitSignal   = 128 // plus the signal's number
+)
+
+// Verdict is the judgement of a run: its exit code and the reason in a line.
+type Verdict struct {
+	Exit   int    `json:"exit"`
+	Reason string `json:"reason"`
+}
+
+// Verdict judges the run. It is green only if every planned test passed or was meant to skip.
+func (r *Run) Verdict() Verdict {
+	c := r.Counts()
+	failedStep := slices.IndexFunc(r.Steps, func(s Step) bool { return !s.Status.OK() })
+	switch {
+	case r.Stop.Signal != 0:
+		return Verdict{ExitSignal + r.Stop.Signal, r.Stop.String()}
+	case r.Stop.Deadline:
+		return Verdict{ExitDeadline, r.Stop.String()}
+	case r.Unfinished:
+		return Verdict{ExitBroken, "the run did not finish"}
+	case len(r.Problems) > 0:
+		first, _, _ := strings.Cut(r.Problems[0], "\n")
+		return Verdict{ExitBroken, first}
+	case failedStep >= 0:
+		return Verdict{ExitBroken, "step " + r.Steps[failedStep].Name + " failed"}
+	case c.Failed+c.Errors > 0:
+		return Verdict{ExitFailed, tests(c.Failed+c.Errors) + " failed or could not run"}
+	case r.Policy.FailOnFlaky && c.Flaky > 0:
+		return Verdict{ExitFailed, tests(c.Flaky) + " passed only on a retry (--fail-on-flaky)"}
+	case r.Policy.FailOnSkip && c.Skipped > c.Disabled:
+		return Verdict{ExitFailed, tests(c.Skipped-c.Disabled) + " skipped (--fail-on-skip)"}
+	case r.Policy.NoTests == "ignore":
+	case len(r.Empty) > 0:
+		return Verdict{ExitNoTests, strings.Join(r.Empty, "; ")}
+	case c.Total == 0 && len(r.Shards) == 0:
+		return Verdict{ExitNoTests, "no test was selected"}
+	case c.Unmet > 0 && c.Unmet+c.Disabled == c.Total:
+		return Verdict{ExitNoTests, "no test ran: each has an unmet requirement"}
+	case r.Policy.NoTests == "error" && c.Total > 0 && c.Disabled == c.Total:
+		return Verdict{ExitNoTests, "every selected test is disabled"}
+	}
+	return Verdict{ExitOK, "every selected test passed or was meant to skip"}
+}
+
+func (s Stop) String() string {
+	if s.Signal != 0 {
+		return "stopped by signal " + strconv.Itoa(s.Signal)
+	}
+	return "the deadline passed"
+}
+
+// Error lets a Stop be the cause of a cancelled context.
+func (s Stop) Error() string { return s.String() }
+
+func tests(n int) string {
+	if n == 1 {
+		return "1 test"
+	}
+	return strconv.Itoa(n) + " tests"
+}
