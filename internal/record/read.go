@@ -1,0 +1,57 @@
+package record
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"ctestrun/internal/result"
+)
+
+// Read loads a journal or a JSON record. For any other file the error is [ErrForeign].
+func Read(path string) (*result.Run, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	run, err := decode(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return run, nil
+}
+
+func decode(r io.Reader) (*result.Run, error) {
+	decoder := json.NewDecoder(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	var first struct {
+		header
+		result.Run
+	}
+	err := decoder.Decode(&first)
+	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+		return nil, err
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); (ok && syntax.Offset > 1) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, fmt.Errorf("damaged JSON: %w", err)
+	}
+	// The version comes before any other complaint, since a newer one may change a field's type.
+	if err := first.check(); err != nil {
+		return nil, err
+	}
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("damaged record: %w", err)
+	case first.Format == journalFormat:
+		return replayJournal(decoder)
+	case decoder.More():
+		return nil, errors.New("damaged record: more text follows its end")
+	}
+	return &first.Run, nil
+}
