@@ -1,0 +1,77 @@
+package command
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"ctestrun/internal/check"
+	"ctestrun/internal/launch"
+)
+
+// Requirements are what a test needs from the machine. Without them it is skipped.
+type Requirements struct {
+	Files    []string `json:"files,omitempty"`    // absolute paths, or globs
+	Commands []string `json:"commands,omitempty"` // names on PATH, or absolute paths
+	Env      []string `json:"env,omitempty"`      // NAME, which must not be empty, or NAME=VALUE
+	GPUs     int      `json:"gpus,omitempty"`     // on one node
+	Nodes    int      `json:"nodes,omitempty"`
+}
+
+// Have is what a run can offer.
+type Have struct {
+	Env         []string
+	GPUs, Nodes int
+}
+
+// Unmet returns the reason to skip, or "" if every requirement is met.
+func (r Requirements) Unmet(have Have) string {
+	var lacks []string
+	env := launch.Env(have.Env)
+	for _, wanted := range r.Env {
+		name, value, exact := strings.Cut(wanted, "=")
+		if got := env.Get(name); exact && got != value || !exact && got == "" {
+			lacks = append(lacks, "the variable "+wanted)
+		}
+	}
+	for _, file := range r.Files {
+		if !exists(file) {
+			lacks = append(lacks, "the file "+file)
+		}
+	}
+	for _, name := range r.Commands {
+		if _, err := env.LookPath("", name); err != nil {
+			lacks = append(lacks, "the command "+name)
+		}
+	}
+	if r.GPUs > have.GPUs {
+		lacks = append(lacks, shortfall("GPU", r.GPUs, have.GPUs))
+	}
+	if nodes := max(have.Nodes, 1); r.Nodes > nodes {
+		lacks = append(lacks, shortfall("node", r.Nodes, nodes))
+	}
+	if len(lacks) == 0 {
+		return ""
+	}
+	return "needs " + strings.Join(lacks, ", ")
+}
+
+// exists takes a name as it stands before it takes it for a glob.
+func exists(file string) bool {
+	if _, err := os.Stat(file); err == nil {
+		return true
+	}
+	matches, _ := check.Find(".", file)
+	return slices.ContainsFunc(matches, func(match string) bool {
+		_, err := os.Stat(match)
+		return err == nil
+	})
+}
+
+func shortfall(noun string, wanted, found int) string {
+	if wanted > 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s (found %d)", wanted, noun, found)
+}
