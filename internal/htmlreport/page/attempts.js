@@ -1,0 +1,100 @@
+
+// A test's attempts, as the lists of failures and the detail pane show them.
+
+const metricValue = (value) => value.toLocaleString("en", { maximumSignificantDigits: 10 });
+
+function outputView(page, attempt) {
+  const pre = el("pre", "", "…");
+  pre.tabIndex = 0;
+  page.outputs().then((texts) => {
+    pre.textContent = visibleOutput(texts[attempt.output - 1]);
+    // A test says at the end why it failed.
+    if (!isOK(attempt.status)) pre.scrollTop = pre.scrollHeight;
+  });
+  return pre;
+}
+
+function cpuRemark({ cpu, starved }) {
+  if (!cpu) return "";
+  return `used ${cpu.used.toFixed(1)} cores${starved ? `, waited for ${cpu.waited.toFixed(1)} more` : ""}`;
+}
+
+function attemptView(page, attempt) {
+  const { item } = attempt;
+  const company = beside(page.run, attempt).length;
+  const reveal = () => page.choose(attempt, { reveal: true });
+  return el(
+    "div",
+    "attempt",
+    facts(
+      item.attempts.length > 1 && el("b", "", attempt.retry ? `Retry ${attempt.retry}` : `Attempt ${item.attempts.indexOf(attempt) + 1}`),
+      badge(attempt.status),
+      attempt.status !== "not-started" && duration(attempt.duration),
+      attempt.node && `on ${visibleName(attempt.node)}`,
+      attempt.batched && "in a batch",
+      cpuRemark(attempt),
+      attempt.lane && !item.isStep && button("link", reveal, company ? `ran beside ${plural(company, "test")}` : "ran alone"),
+    ),
+    attempt.message && el("p", "message", visibleOutput(attempt.message)),
+    attempt.metrics && facts(...attempt.metrics.map((m) => el("span", "", `${visibleName(m.name)} `, el("b", "", metricValue(m.value))))),
+    attempt.output && outputView(page, attempt),
+    item.log && facts(`Log: ${visibleName(item.log)}`),
+  );
+}
+
+const attemptsView = (page, item) => el("div", "attempts", ...item.attempts.map((a) => attemptView(page, a)));
+
+// itemView is a line that opens to the attempts, which are built only then.
+function itemView(page, item, open) {
+  const cause = item.attempts.findLast((a) => !isOK(a.status)) ?? item.outcome;
+  const details = el(
+    "details",
+    item.status,
+    el(
+      "summary",
+      "",
+      badge(item.status),
+      el("span", "name", item.isStep && el("span", "muted", "step "), item.name),
+      el("span", "muted clip", [item.where, cause.message?.split("\n", 1)[0]].filter(Boolean).map(visibleName).join(" · ")),
+      el("span", "muted number", duration(item.outcome.duration)),
+    ),
+  );
+  const fill = () => details.children.length === 1 && details.append(attemptsView(page, item));
+  details.addEventListener("toggle", fill);
+  details.open = open;
+  if (open) fill();
+  return details;
+}
+
+function testLink(page, attempt) {
+  const element = button("link name clip", () => page.choose(attempt, { reveal: true }), mark(attempt.status), attempt.item.name);
+  element.title = attempt.item.name;
+  return element;
+}
+
+function showDetail(page, attempt, company) {
+  const pane = byId("detail");
+  if (!attempt) {
+    pane.replaceChildren(el("p", "muted", "Choose a test to see its attempts, its output and what ran beside it."));
+    return;
+  }
+  const { item } = attempt;
+  const hadFocus = pane.contains(document.activeElement);
+  const overlapLine = ({ other, overlap }) => el("div", "line", testLink(page, other), el("span", "muted number", duration(overlap)));
+  const which = item.attempts.length > 1 ? `attempt ${item.attempts.indexOf(attempt) + 1}` : "it";
+  pane.replaceChildren(
+    el("h3", "name", item.name),
+    facts(
+      badge(item.status),
+      item.isStep && "step",
+      item.where,
+      item.fixture && "fixture",
+      item.parent && `a case of ${visibleName(item.parent)}`,
+      item.labels && `labels: ${item.labels.map(visibleName).join(", ")}`,
+    ),
+  );
+  if (company.length) pane.append(el("h3", "", `Ran beside ${which}`), pagedList(company, 5, overlapLine));
+  pane.append(attemptsView(page, item));
+  pane.scrollTop = 0;
+  if (hadFocus) pane.focus({ preventScroll: true });
+}
