@@ -1,0 +1,229 @@
+package junit
+
+import (
+	"cmp"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/beevik/etree"
+
+	"ctestrun/internal/fault"
+	"ctestrun/internal/result"
+)
+
+// ReadFile reads a JUnit report, whichever tool wrote it.
+//
+// A test's Suite is the name of its testsuite, after those of the suites around
+// it, and is empty in ctest's reports. Its Class is the classname, unless that
+// repeats the name.
+func ReadFile(path string) (*result.Run, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fault.Broken(err, "")
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Size() > maxFileSize {
+		return nil, fault.Broken(fmt.Errorf("%s: %w", path, errFileSize), "")
+	}
+	run, err := read(file)
+	if err != nil {
+		return nil, fault.Broken(fmt.Errorf("%s: %w", path, err), "")
+	}
+	return run, nil
+}
+
+// reader builds a run from a report's tokens.
+type reader struct {
+	*scanner
+	run  result.Run
+	note *runNote // nil unless ctestrun wrote the report
+	// admitted is set once a counter says that something failed.
+	admitted bool
+}
+
+func read(in io.Reader) (*result.Run, error) {
+	r := reader{scanner: newScanner(in)}
+	for roots := 0; ; {
+		token, err := r.next()
+		switch {
+		case errors.Is(err, io.EOF) && roots == 0:
+			return nil, errors.New("it holds no JUnit report: the file is empty, or is not XML")
+		case errors.Is(err, io.EOF):
+			return r.finish(), nil
+		case err != nil:
+			return nil, err
+		}
+		if start, ok := token.(xml.StartElement); ok {
+			if roots++; roots > 1 {
+				return nil, errors.New("it holds more than one XML document; keep each report in a file of its own")
+			}
+			if !isSuite(start) {
+				return nil, fmt.Errorf("it is not a JUnit report: its root is <%s>", start.Name.Local)
+			}
+			if err := r.suite(start, ""); err != nil {
+				return nil, err
+			}
+		}
+	}
+}
+
+func isSuite(start xml.StartElement) bool {
+	return start.Name.Local == "testsuite" || start.Name.Local == "testsuites"
+}
+
+// suite reads to the end of an element that may hold cases.
+func (r *reader) suite(start xml.StartElement, outer string) error {
+	head := newElement(start)
+	isRoot := r.depth() == 1
+	name := suiteName(head, outer, isRoot)
+	if len(name) > maxSuiteName {
+		return fmt.Errorf("a suite's name, with those around it, is longer than the limit of %d bytes", maxSuiteName)
+	}
+	r.readCounters(head, isRoot)
+	first := len(r.run.Tests)
+	for {
+		token, err := r.next()
+		if err != nil {
+			return err
+		}
+		switch token := token.(type) {
+		case xml.EndElement:
+			return nil
+		case xml.ProcInst:
+			if token.Target == runTarget {
+				r.note, err = parseRunNote(token.Inst)
+			}
+		case xml.StartElement:
+			err = r.suiteChild(token, name, first)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func suiteName(head *etree.Element, outer string, isRoot bool) string {
+	name := attr(head, "name")
+	// ctest puts the name of the build here, which is no part of a test's identity.
+	fromCtest := isRoot && (name == "(empty)" || attr(head, "disabled") != "" && attr(head, "errors") == "")
+	switch {
+	case head.Tag != "testsuite" || fromCtest || name == "":
+		return outer
+	case outer == "":
+		return name
+	default:
+		return outer + " / " + name
+	}
+}
+
+func (r *reader) readCounters(head *etree.Element, isRoot bool) {
+	number := func(key string) int {
+		n, _ := strconv.Atoi(attr(head, key)) // a missing counter says nothing
+		return max(n, 0)
+	}
+	r.admitted = r.admitted || number("failures") > 0 || number("errors") > 0
+	r.run.Host = cmp.Or(r.run.Host, attr(head, "hostname"))
+	r.run.Parallel = max(r.run.Parallel, number("parallel"))
+	if r.run.Start.IsZero() {
+		r.run.Start = parseTimestamp(attr(head, "timestamp"))
+	}
+	if isRoot {
+		r.run.Duration = parseSeconds(attr(head, "time"))
+	}
+}
+
+// suiteChild reads one element of the suite whose tests begin at index first.
+func (r *reader) suiteChild(start xml.StartElement, suite string, first int) error {
+	tag := start.Name.Local
+	isOutput := tag == "system-out" || tag == "system-err"
+	if !isOutput && tag != "testcase" && tag != tagFailure && tag != tagError {
+		return r.suite(start, suite)
+	}
+	e, err := r.element(start)
+	switch {
+	case err != nil:
+		return err
+	case isOutput:
+		// Bazel puts a test's log beside its only case.
+		if tests := r.run.Tests[first:]; len(tests) == 1 && len(tests[0].Attempts) == 1 {
+			a := &tests[0].Attempts[0]
+			a.Output = ending(joinLines(a.Output, text(e)), maxOutputSize)
+		}
+		return nil
+	case tag != "testcase":
+		// The suite itself failed, as when its set-up throws.
+		testcase := etree.NewElement("testcase")
+		testcase.CreateAttr("name", "(suite)")
+		testcase.AddChild(e)
+		e = testcase
+	}
+	return r.addCase(e, suite)
+}
+
+func (r *reader) addCase(e *etree.Element, suite string) error {
+	if len(r.run.Tests) == maxCases {
+		return fmt.Errorf("it has more than the limit of %d cases", maxCases)
+	}
+	test := result.Test{Suite: suite, Name: attr(e, "name")}
+	test.Class = classOf(test.Name, attr(e, "classname"))
+	if n := len(r.run.Tests); n > 0 && r.run.Tests[n-1].Class == test.Class {
+		test.Class = r.run.Tests[n-1].Class // one copy for the whole class
+	}
+	if r.note != nil {
+		if suite == r.note.Nameless {
+			test.Suite = ""
+		}
+		if note := noteOf(e); note != nil {
+			if note.StandIn {
+				return nil
+			}
+			note.restore(&test, e)
+			r.run.Tests = append(r.run.Tests, test)
+			return nil
+		}
+	}
+	test.Attempts, test.Labels = foreignAttempts(e), labelsOf(e)
+	r.run.Tests = append(r.run.Tests, test)
+	return nil
+}
+
+func classOf(name, classname string) string {
+	if classname == name {
+		return ""
+	}
+	return classname
+}
+
+func (r *reader) finish() *result.Run {
+	run := r.run
+	if r.note != nil {
+		run = r.note.run()
+		run.Tests = r.run.Tests
+		return &run
+	}
+	if c := run.Counts(); r.admitted && c.Failed+c.Errors+c.Flaky == 0 {
+		run.Problems = []string{"a report counts failures or errors, but none of its cases shows one"}
+	}
+	return &run
+}
+
+func joinLines(parts ...string) string {
+	var joined strings.Builder
+	last := "\n"
+	for _, part := range parts {
+		if strings.TrimSpace(part) == "" {
+			continue
+		}
+		if !strings.HasSuffix(last, "\n") {
+			joined.WriteByte('\n')
+		}
+		joined.WriteString(part)
+		last = part
+	}
+	return joined.String()
+}

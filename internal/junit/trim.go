@@ -1,0 +1,144 @@
+package junit
+
+import (
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"ctestrun/internal/result"
+)
+
+const (
+	// maxReportSize is GitLab's limit for one file.
+	maxReportSize = 30_000_000
+	// maxOutputSize bounds one text, well below the 10 MB that libxml2 accepts.
+	maxOutputSize = 2 << 20
+	// failureBodySize is as much as is worth showing under a failure's heading.
+	failureBodySize = 16 << 10
+	// minMessageSize is kept of a message however little room there is.
+	minMessageSize = 200
+
+	trimMark = "[...]\n"
+)
+
+// allowance is how many bytes of text an attempt may put in the report.
+type allowance struct{ ok, failed int }
+
+func (k allowance) size(a *result.Attempt) int {
+	if a.Status.OK() {
+		return k.ok
+	}
+	return k.failed
+}
+
+// colourCodes would show as litter, since XML cannot hold their first character.
+var colourCodes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;]*[mK]") })
+
+func (k allowance) output(a *result.Attempt) string {
+	output := ending(a.Output, k.size(a))
+	if strings.Contains(output, "\x1b") {
+		return colourCodes().ReplaceAllLiteralString(output, "")
+	}
+	return output
+}
+
+func (k allowance) message(a *result.Attempt) string {
+	if size := max(k.size(a), minMessageSize); len(a.Message) > size {
+		return strings.ToValidUTF8(a.Message[:size-len("...")], "") + "..."
+	}
+	return a.Message
+}
+
+// ending is text, or a mark and as much of its end as makes up size bytes.
+func ending(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	if size <= len(trimMark) {
+		return ""
+	}
+	end := text[len(text)-size+len(trimMark):]
+	for i := 1; i < utf8.UTFMax && end != "" && !utf8.RuneStart(end[0]); i++ {
+		end = end[1:]
+	}
+	return trimMark + end
+}
+
+// writeWithin trims the longest outputs until the report is no larger than limit.
+// Escapes can multiply a text's size, so each try is measured, not estimated.
+func (r *report) writeWithin(w io.Writer, limit int) error {
+	texts := textSizesOf(r.run)
+	room := min(texts.okTotal+texts.failedTotal, limit)
+	bare := 0
+	for room > 0 {
+		size := r.measure(texts.share(room))
+		if size <= limit {
+			break
+		}
+		if bare == 0 {
+			bare = r.measure(allowance{})
+		}
+		if bare > limit {
+			// The cases alone are too many, so there is nothing to gain by leaving out all output.
+			break
+		}
+		room = int(0.95 * float64(room) * float64(limit-bare) / float64(size-bare))
+	}
+	return r.write(w, texts.share(room))
+}
+
+func (r *report) measure(keep allowance) int {
+	var size byteCounter
+	_ = r.write(&size, keep) // only the writer can fail
+	return int(size)
+}
+
+type byteCounter int
+
+func (c *byteCounter) Write(p []byte) (int, error) {
+	*c += byteCounter(len(p))
+	return len(p), nil
+}
+
+// textSizes holds the size of each attempt's text, in ascending order.
+type textSizes struct {
+	ok, failed           []int
+	okTotal, failedTotal int
+}
+
+func textSizesOf(run *result.Run) textSizes {
+	var t textSizes
+	for i := range run.Tests {
+		for _, a := range run.Tests[i].Attempts {
+			switch size := min(max(len(a.Output), len(a.Message)), maxOutputSize); {
+			case size == 0:
+			case a.Status.OK():
+				t.ok, t.okTotal = append(t.ok, size), t.okTotal+size
+			default:
+				t.failed, t.failedTotal = append(t.failed, size), t.failedTotal+size
+			}
+		}
+	}
+	slices.Sort(t.ok)
+	slices.Sort(t.failed)
+	return t
+}
+
+// share hands out room, to failures first.
+func (t textSizes) share(room int) allowance {
+	return allowance{failed: fairShare(t.failed, room), ok: fairShare(t.ok, max(room-t.failedTotal, 0))}
+}
+
+// fairShare is the highest cap under which ascending sizes add up to no more than room.
+func fairShare(sizes []int, room int) int {
+	for i, size := range sizes {
+		if share := room / (len(sizes) - i); size > share {
+			return share
+		}
+		room -= size
+	}
+	return maxOutputSize
+}
