@@ -1,0 +1,7 @@
+//go:build !linux
+
+package proc
+
+// Guard leaves the program in one piece. Windows ends a job with its owner,
+// and on macOS no process can adopt the orphans of another.
+func Guard() (exit int, wasFront bool, err error) { return 0, false, nil }

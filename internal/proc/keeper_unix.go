@@ -1,0 +1,171 @@
+//go:build unix
+
+package proc
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"strconv"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// Keeper starts processes and answers for all that descends from them.
+type Keeper struct {
+	// starting is held shared from a fork until the child is in running, and
+	// exclusively by whoever tells orphans from started processes.
+	starting sync.RWMutex
+	// mu orders the holders of starting that share it.
+	mu           sync.Mutex
+	running      map[int]bool
+	spared       map[identity]bool
+	sparedGroups map[int]bool
+	orphans      orphanage
+	// firstFreeFD lies above every descriptor that we inherited.
+	firstFreeFD int
+}
+
+// Process is a started process, the leader of its own process group.
+type Process struct {
+	identity
+	keeper *Keeper
+	done   chan struct{}
+	exit   Exit
+}
+
+func newKeeper() (*Keeper, error) {
+	k := &Keeper{running: map[int]bool{}, spared: map[identity]bool{}, sparedGroups: map[int]bool{}}
+	open, _ := os.ReadDir("/dev/fd") // without the list, none is known to be in the way
+	for _, entry := range open {
+		fd, _ := strconv.Atoi(entry.Name())
+		k.firstFreeFD = max(k.firstFreeFD, fd+1)
+	}
+	if err := k.watchOrphans(); err != nil {
+		return nil, err
+	}
+	return k, nil
+}
+
+// Shell returns the argv that runs a line in the system's shell.
+func Shell(line string) []string { return []string{"/bin/sh", "-c", line} }
+
+// Start starts a process. Descriptors that we inherited, such as a make
+// jobserver's, pass to it under their own numbers.
+func (k *Keeper) Start(spec Spec) (*Process, error) {
+	cmd, err := spec.command()
+	if err != nil {
+		return nil, err
+	}
+	cmd.SysProcAttr = childAttributes()
+	// Go's fork uses the numbers just above the child's highest file as scratch,
+	// whatever they hold. One high file moves that clear of what we inherited.
+	if highest := cmp.Or(spec.Stderr, spec.Stdout); highest != nil {
+		if fd, err := unix.FcntlInt(highest.Fd(), unix.F_DUPFD_CLOEXEC, k.firstFreeFD); err == nil {
+			raised := os.NewFile(uintptr(fd), highest.Name())
+			defer raised.Close()
+			if spec.Stderr != nil {
+				cmd.Stderr = raised
+			} else {
+				cmd.Stdout = raised
+			}
+		}
+	}
+
+	k.starting.RLock()
+	defer k.starting.RUnlock()
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	pid := cmd.Process.Pid
+	seen, _ := inspect(pid) // until it is reaped, it can be seen
+	p := &Process{identity: identity{pid, seen.born}, keeper: k, done: make(chan struct{})}
+	k.mu.Lock()
+	k.running[pid] = true
+	delete(k.sparedGroups, pid)
+	k.orphans.expect(p.identity)
+	k.mu.Unlock()
+
+	go func() {
+		p.exit = await(cmd)
+		k.starting.RLock()
+		k.mu.Lock()
+		delete(k.running, pid)
+		k.mu.Unlock()
+		k.starting.RUnlock()
+		close(p.done)
+	}()
+	return p, nil
+}
+
+// Terminate sends SIGTERM to the process, its group and all their descendants.
+// After the process has exited it still reaches what is left of the group.
+func (p *Process) Terminate() {
+	for _, m := range p.tree() {
+		m.terminate()
+	}
+}
+
+// Kill is Terminate with SIGKILL.
+func (p *Process) Kill() {
+	tree := p.tree()
+	if slices.ContainsFunc(tree, func(m member) bool { return m.group == p.pid }) {
+		killGroup(p.pid)
+	}
+	for _, m := range tree {
+		m.kill()
+	}
+}
+
+// TerminateChildren sends SIGTERM to the descendants of the process and spares the process itself.
+func (p *Process) TerminateChildren() {
+	for _, m := range p.descendants() {
+		m.terminate()
+	}
+}
+
+// KillChildren is TerminateChildren with SIGKILL.
+func (p *Process) KillChildren() {
+	for _, m := range p.descendants() {
+		m.kill()
+	}
+}
+
+// Children lists the live direct children in the order of their launch.
+func (p *Process) Children() []Child {
+	members := takeCensus()(p.pid)
+	if !p.exists() {
+		return nil
+	}
+	slices.SortStableFunc(members, func(a, b member) int { return cmp.Compare(a.born, b.born) })
+	var children []Child
+	for _, m := range members {
+		if !m.dead {
+			children = append(children, Child{PID: m.pid, Started: m.started()})
+		}
+	}
+	return children
+}
+
+func (p *Process) descendants() []member {
+	children := takeCensus()
+	members := children.trees(children(p.pid))
+	if !p.exists() {
+		return nil
+	}
+	return members
+}
+
+func (p *Process) tree() []member {
+	// A pid is not handed out while a group bears it. If it was, ours is gone.
+	if now, ok := inspect(p.pid); ok && now.identity != p.identity {
+		return nil
+	}
+	p.keeper.starting.Lock()
+	defer p.keeper.starting.Unlock()
+	roots, children := p.keeper.orphans.survey()
+	return children.trees(slices.DeleteFunc(roots, func(m member) bool {
+		return m.identity != p.identity && m.group != p.pid
+	}))
+}

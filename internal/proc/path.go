@@ -1,0 +1,46 @@
+package proc
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// LookPath finds a program as a shell would that ran in dir with the
+// environment env (nil: ours). The result is absolute.
+func LookPath(name, dir string, env []string) (string, error) {
+	if filepath.Base(name) != name {
+		return executableAt(name, dir)
+	}
+	for _, folder := range filepath.SplitList(searchPath(env)) {
+		if path, err := executableAt(filepath.Join(folder, name), dir); err == nil {
+			return path, nil
+		}
+	}
+	return "", &exec.Error{Name: name, Err: ErrNotFound}
+}
+
+func executableAt(path, dir string) (string, error) {
+	if !filepath.IsAbs(path) {
+		base, err := filepath.Abs(dir)
+		if err != nil {
+			return "", err
+		}
+		// Join would resolve ".." by spelling, which is wrong below a link.
+		path = base + string(filepath.Separator) + path
+	}
+	return exec.LookPath(path)
+}
+
+func searchPath(env []string) string {
+	for _, entry := range slices.Backward(env) {
+		name, value, _ := strings.Cut(entry, "=")
+		if name == "PATH" || runtime.GOOS == "windows" && strings.EqualFold(name, "PATH") {
+			return value
+		}
+	}
+	return os.Getenv("PATH")
+}
