@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
@@ -88,6 +89,10 @@ func (r Rules) Validate() error {
 	for _, glob := range globs {
 		if glob == "" || !doublestar.ValidatePattern(glob) {
 			return fmt.Errorf("%q is not a pattern for files", glob)
+		}
+		// Taken as a name it would match nothing, and a forbidden file would go unseen.
+		if strings.HasPrefix(glob, "$") {
+			return fmt.Errorf("%q starts with a variable: write the path from the artifact folder", glob)
 		}
 	}
 	return nil

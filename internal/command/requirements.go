@@ -8,6 +8,7 @@ import (
 
 	"ctestrun/internal/check"
 	"ctestrun/internal/launch"
+	"ctestrun/internal/proc"
 )
 
 // Requirements are what a test needs from the machine. Without them it is skipped.
@@ -41,7 +42,7 @@ func (r Requirements) Unmet(have Have) string {
 		}
 	}
 	for _, name := range r.Commands {
-		if _, err := env.LookPath("", name); err != nil {
+		if _, err := proc.LookPath(name, "", have.Env); err != nil {
 			lacks = append(lacks, "the command "+name)
 		}
 	}

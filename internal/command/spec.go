@@ -44,8 +44,8 @@ type Spec struct {
 	Ranks      int      `json:"ranks,omitempty"`      // 0 runs the command without a launcher
 	Launcher   string   `json:"launcher,omitempty"`   // LauncherMPI unless set
 	LeaderArgs []string `json:"leaderArgs,omitempty"` // appended for rank 0 alone
-	// Mpirun is the launcher and any arguments of the user's. Unless set, it
-	// is the one on PATH that fits the program.
+	// Mpirun is the launcher and any arguments of the user's. If absent or
+	// empty, the launcher is the one on PATH that fits the program.
 	Mpirun []string `json:"mpirun,omitempty"`
 
 	// Nodes above 1 spreads MPI ranks over that many of Hosts, which the runner
@@ -58,7 +58,6 @@ type Spec struct {
 
 // Validate returns the first mistake in the spec.
 func (s Spec) Validate() error {
-	mpi := s.Ranks > 0 && s.Launcher != LauncherEnv
 	badEnv := slices.IndexFunc(s.Env, func(pair string) bool { return strings.Index(pair, "=") < 1 })
 	switch {
 	case s.Shell == "" && (len(s.Argv) == 0 || s.Argv[0] == ""):
@@ -71,8 +70,10 @@ func (s Spec) Validate() error {
 		return fmt.Errorf("launcher must be mpi or env, not %q", s.Launcher)
 	case s.Ranks == 0 && (s.Launcher != "" || len(s.LeaderArgs)+len(s.Mpirun) > 0):
 		return errors.New("a launcher, mpirun and leader arguments need a number of ranks")
-	case !mpi && (len(s.Mpirun)+len(s.Interfaces) > 0 || s.Nodes > 1):
-		return errors.New("mpirun, nodes and interfaces need ranks with the mpi launcher")
+	case !s.usesMPI() && (len(s.Mpirun) > 0 || s.Nodes > 1):
+		return errors.New("mpirun and nodes need ranks with the mpi launcher")
+	case len(s.Interfaces) > 0 && s.Nodes < 2:
+		return errors.New("interfaces need more than one node")
 	case s.Nodes < 0 || s.Nodes > max(s.Ranks, 1):
 		return errors.New("nodes must be from 1 to the number of ranks")
 	case s.Shell != "" && len(s.LeaderArgs) > 0:
@@ -80,6 +81,8 @@ func (s Spec) Validate() error {
 	}
 	return s.Checks.Validate()
 }
+
+func (s Spec) usesMPI() bool { return s.Ranks > 0 && s.Launcher != LauncherEnv }
 
 // LocalRanks is how many processes the command keeps busy on one node.
 func (s Spec) LocalRanks() int {

@@ -2,9 +2,6 @@
 package launch
 
 import (
-	"fmt"
-	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -60,28 +57,4 @@ func (e Env) without(drop func(name string) bool) Env {
 
 func sameName(a, b string) bool {
 	return a == b || runtime.GOOS == "windows" && strings.EqualFold(a, b)
-}
-
-// LookPath finds a program as a shell in dir with this environment would.
-// os/exec would search ctestrun's own PATH and directory instead.
-func (e Env) LookPath(dir, name string) (string, error) {
-	from := func(path string) (string, error) {
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(dir, path)
-		}
-		path, err := filepath.Abs(path)
-		if err != nil {
-			return "", err
-		}
-		return exec.LookPath(path)
-	}
-	if filepath.Base(name) != name {
-		return from(name)
-	}
-	for _, folder := range filepath.SplitList(e.Get("PATH")) {
-		if path, err := from(filepath.Join(folder, name)); err == nil {
-			return path, nil
-		}
-	}
-	return "", fmt.Errorf("%s: %w", name, exec.ErrNotFound)
 }

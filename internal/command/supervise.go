@@ -1,0 +1,130 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"ctestrun/internal/launch"
+	"ctestrun/internal/proc"
+	"ctestrun/internal/result"
+)
+
+// Supervisor runs a command and ends all that it started.
+type Supervisor struct {
+	Keeper *proc.Keeper
+	Self   string // the path of ctestrun
+	// Hurry ends when the user no longer wants to wait for the grace.
+	Hurry                 context.Context
+	Stdin, Stdout, Stderr *os.File
+	// Copy, if set, also gets both streams.
+	Copy io.Writer
+}
+
+// Run runs the command until it ends, its time is up, or stop ends.
+func (s Supervisor) Run(stop context.Context, spec Spec) Outcome {
+	ctx := stop
+	if spec.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(stop, spec.Timeout, timeLimit(spec.Timeout))
+		defer cancel()
+	}
+	outcome, err := s.run(ctx, spec)
+	if err != nil {
+		outcome = unstarted(err)
+		if ctx.Err() != nil {
+			outcome = interrupted(context.Cause(ctx))
+		}
+	}
+	// A signal may reach the command first, which could answer it with exit 0.
+	if stop.Err() != nil {
+		outcome.verdict = interrupted(context.Cause(stop)).verdict
+	}
+	return outcome
+}
+
+// Print writes the outcome's report. After a limit or a signal it does not wait for a stalled reader.
+func (s Supervisor) Print(outcome Outcome) {
+	printed := make(chan struct{})
+	go func() {
+		if report := outcome.Report(); report != "" {
+			fmt.Fprint(s.Stderr, report)
+		}
+		close(printed)
+	}()
+	var patience <-chan time.Time
+	if outcome.Kind == result.KindTimeout || outcome.Kind == kindStopped {
+		patience = time.After(quietTime)
+	}
+	select {
+	case <-printed:
+	case <-patience:
+	}
+}
+
+func (s Supervisor) run(ctx context.Context, spec Spec) (Outcome, error) {
+	job, err := spec.job()
+	if err != nil {
+		return Outcome{}, err
+	}
+	t := &team{Supervisor: s, spec: spec, relay: &relay{witness: s.Copy}}
+	processes := []launch.Process{job.Process}
+	switch {
+	case spec.usesMPI():
+		if t.mpi, err = s.planMPI(ctx, spec, job); err != nil {
+			return Outcome{}, err
+		}
+		defer t.mpi.Close()
+		processes[0] = t.mpi.Process
+	case spec.Ranks > 0:
+		if processes, err = job.EnvRanks(); err != nil {
+			return Outcome{}, err
+		}
+	}
+	return t.run(ctx, processes)
+}
+
+// job resolves the program as the command's own directory and PATH would.
+func (s Spec) job() (launch.Job, error) {
+	job := launch.Job{Dir: s.Dir, Ranks: s.Ranks, LeaderArgs: s.LeaderArgs}
+	job.Env = launch.Env(os.Environ())
+	if s.Dir != "" {
+		if info, err := os.Stat(s.Dir); err != nil || !info.IsDir() {
+			return job, fmt.Errorf("the directory %s does not exist", s.Dir)
+		}
+		job.Env = job.Env.With("PWD=" + s.Dir)
+	}
+	job.Env = job.Env.With(s.Env...)
+	if s.Shell != "" {
+		job.Argv = proc.Shell(s.Shell)
+		return job, nil
+	}
+	path, err := proc.LookPath(s.Argv[0], s.Dir, job.Env)
+	job.Argv = slices.Concat([]string{path}, s.Argv[1:])
+	return job, err
+}
+
+func (s Supervisor) planMPI(ctx context.Context, spec Spec, job launch.Job) (*launch.Launch, error) {
+	mpi := launch.MPI{Job: job, Mpirun: spec.Mpirun, Interfaces: spec.Interfaces, Self: s.Self}
+	if spec.Nodes > 1 {
+		if len(spec.Hosts) < spec.Nodes {
+			return nil, fmt.Errorf("the command needs %d nodes, but was given %d", spec.Nodes, len(spec.Hosts))
+		}
+		mpi.Hosts = spec.Hosts[:spec.Nodes]
+	}
+	mpi.Ask = func(question launch.Process) (string, error) {
+		var answer strings.Builder
+		t := &team{Supervisor: Supervisor{Keeper: s.Keeper, Hurry: s.Hurry}, spec: Spec{Dir: spec.Dir}, relay: &relay{witness: &answer}}
+		outcome, err := t.run(ctx, []launch.Process{question})
+		if err == nil && outcome.Status != result.Passed {
+			err = errors.New(outcome.Message)
+		}
+		return answer.String(), err
+	}
+	return mpi.Plan()
+}

@@ -1,0 +1,143 @@
+package command
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"ctestrun/internal/launch"
+	"ctestrun/internal/proc"
+	"ctestrun/internal/result"
+)
+
+// settleTime is how long the other ranks get after one has failed. Ranks tend
+// to fail together, and each should have the chance to say why.
+const settleTime = 500 * time.Millisecond
+
+// team is the running processes of one command: one, or one for each rank.
+type team struct {
+	Supervisor
+	spec    Spec
+	relay   *relay
+	mpi     *launch.Launch
+	members []*member
+	exits   chan *member
+	running int
+	failed  []*member // by themselves, in order
+}
+
+type member struct {
+	rank    int
+	process *proc.Process
+	exit    proc.Exit
+	ended   bool
+	output  tail
+}
+
+func (t *team) run(ctx context.Context, processes []launch.Process) (Outcome, error) {
+	t.exits = make(chan *member, len(processes))
+	var err error
+	for _, process := range processes {
+		if err = t.start(process); err != nil {
+			break
+		}
+	}
+	var cause error
+	if err == nil {
+		cause = t.await(ctx)
+	}
+	leftovers := t.end()
+	if !t.relay.drain(ctx) && cause == nil {
+		cause = context.Cause(ctx)
+	}
+	if err != nil {
+		return Outcome{}, err
+	}
+	outcome := t.judge(cause)
+	outcome.Leftovers = leftovers
+	return outcome, nil
+}
+
+func (t *team) start(p launch.Process) error {
+	if len(t.members) > 0 {
+		t.Stdin = nil // only the leader reads it
+	}
+	m := &member{rank: len(t.members)}
+	var lines io.Writer
+	switch {
+	case t.mpi != nil:
+		lines = t.mpi
+	case t.spec.Ranks > 0:
+		lines = &m.output
+	}
+	stdout, stderr, release, err := t.relay.connect(t.Stdout, t.Stderr, lines)
+	if err != nil {
+		return err
+	}
+	defer release()
+	m.process, err = t.Keeper.Start(proc.Spec{Argv: p.Argv, Dir: t.spec.Dir, Env: p.Env, Stdin: t.Stdin, Stdout: stdout, Stderr: stderr})
+	if err != nil {
+		return err
+	}
+	t.members = append(t.members, m)
+	t.running++
+	go func() {
+		m.exit = m.process.Wait()
+		t.exits <- m
+	}()
+	return nil
+}
+
+// await returns when all have ended, or soon after one has failed. It returns
+// the cause if ctx ended while none had failed.
+func (t *team) await(ctx context.Context) error {
+	var settled <-chan time.Time
+	for t.running > 0 {
+		select {
+		case m := <-t.exits:
+			t.running, m.ended = t.running-1, true
+			if !m.exit.Success() {
+				if t.failed = append(t.failed, m); settled == nil {
+					settled = time.After(settleTime)
+				}
+			}
+		case <-settled:
+			return nil
+		case <-ctx.Done():
+			if len(t.failed) > 0 {
+				return nil
+			}
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
+
+// end sends TERM to what still runs, and KILL after the grace.
+func (t *team) end() []result.Leftover {
+	deadline := time.Now().Add(t.spec.Grace)
+	grace, cancel := context.WithDeadline(t.Hurry, deadline)
+	defer cancel()
+	t.signal((*proc.Process).Terminate)
+	for expired := grace.Done(); t.running > 0; {
+		select {
+		case m := <-t.exits:
+			t.running, m.ended = t.running-1, true
+		case <-expired:
+			t.signal((*proc.Process).Kill)
+			expired = nil
+		}
+	}
+	if grace.Err() != nil {
+		return t.Keeper.Sweep(0)
+	}
+	return t.Keeper.Sweep(time.Until(deadline))
+}
+
+func (t *team) signal(send func(*proc.Process)) {
+	for _, m := range t.members {
+		if !m.ended {
+			send(m.process)
+		}
+	}
+}

@@ -1,0 +1,100 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"ctestrun/internal/result"
+)
+
+// RunPrepared makes the attempt that Prepare left in scratchDir, and returns the exit code for ctest.
+func (s Supervisor) RunPrepared(stop context.Context, scratchDir string) (int, error) {
+	var o order
+	if err := readJSON(filepath.Join(scratchDir, orderFile), &o); err != nil {
+		return 0, err
+	}
+	if o.Version != formatVersion {
+		return 0, fmt.Errorf("%s was replaced by another version during the run", s.Self)
+	}
+	// ctest's --repeat runs one order several times.
+	if err := removeReceipt(scratchDir); err != nil {
+		return 0, err
+	}
+	artifacts, err := newArtifactFolder(o.ArtifactRoot, o.Spec.Name)
+	if err != nil {
+		return 0, err
+	}
+	r, err := s.attempt(stop, o.Spec.withArtifacts(artifacts), artifacts)
+	if err != nil {
+		return 0, err
+	}
+	if err := writeJSON(filepath.Join(scratchDir, receiptFile), r); err != nil {
+		return 0, err
+	}
+	switch r.Attempt.Status {
+	case result.Passed:
+		return result.ExitOK, nil
+	case result.Skipped:
+		return exitSkipped, nil
+	default:
+		return result.ExitFailed, nil
+	}
+}
+
+func (s Supervisor) attempt(stop context.Context, spec Spec, artifacts string) (receipt, error) {
+	report, err := expectGoogleTest(spec)
+	if err != nil {
+		return receipt{}, err
+	}
+	checker := spec.Checks.Start()
+	if !spec.Checks.IsZero() {
+		s.Copy = checker
+	}
+	outcome := s.Run(stop, spec)
+	r := receipt{Version: formatVersion, Attempt: result.Attempt{Status: outcome.Status, Kind: outcome.Kind, Message: outcome.Message}}
+	r.Cases = report.join(&r.Attempt)
+	checker.Finish(&r.Attempt, artifacts)
+
+	outcome.Message, outcome.Plain = r.Attempt.Message, outcome.Plain && r.Attempt.Message == outcome.Message
+	// Remove succeeds only on an empty folder.
+	if os.Remove(artifacts) != nil {
+		outcome.Detail = "ctestrun: artifacts are in " + artifacts + "\n" + outcome.Detail
+	}
+	s.Print(outcome)
+	return r, nil
+}
+
+func newArtifactFolder(root, name string) (string, error) {
+	const longest = 80
+	name = regexp.MustCompile(`[^A-Za-z0-9_.-]+`).ReplaceAllString(name, "_")
+	if err := os.MkdirAll(root, 0o777); err != nil {
+		return "", err
+	}
+	// Mkdir is atomic also between nodes, and unlike MkdirTemp leaves the folder open to a CI uploader.
+	for n := 1; ; n++ {
+		folder := filepath.Join(root, fmt.Sprintf("%.*s.%d", longest, name, n))
+		if err := os.Mkdir(folder, 0o777); !os.IsExist(err) {
+			return folder, err
+		}
+	}
+}
+
+// withArtifacts names the folder in the environment and fills it in where it
+// is used. A line for the shell is left to the shell, so that a path never becomes syntax.
+func (s Spec) withArtifacts(folder string) Spec {
+	mention := regexp.MustCompile(`\$\{` + ArtifactsVariable + `\}|\$` + ArtifactsVariable + `\b`)
+	fill := func(words []string) []string {
+		words = slices.Clone(words)
+		for i, word := range words {
+			words[i] = mention.ReplaceAllLiteralString(word, folder)
+		}
+		return words
+	}
+	s.Argv, s.LeaderArgs, s.Mpirun = fill(s.Argv), fill(s.LeaderArgs), fill(s.Mpirun)
+	s.Env = append(fill(s.Env), ArtifactsVariable+"="+folder)
+	return s
+}

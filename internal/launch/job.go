@@ -1,0 +1,51 @@
+package launch
+
+import (
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+)
+
+// Process is one program to start.
+type Process struct {
+	Argv []string
+	Env  Env
+}
+
+// Job is a program to run on several ranks.
+type Job struct {
+	Process
+	Dir        string
+	Ranks      int
+	LeaderArgs []string // appended for rank 0 alone
+}
+
+// EnvRanks returns a process for each rank, with the variables that torchrun would give it.
+func (j Job) EnvRanks() ([]Process, error) {
+	port, err := freePort()
+	if err != nil {
+		return nil, fmt.Errorf("finding a free MASTER_PORT: %w", err)
+	}
+	size := strconv.Itoa(j.Ranks)
+	shared := j.Env.With("WORLD_SIZE="+size, "LOCAL_WORLD_SIZE="+size, "MASTER_ADDR="+loopback, "MASTER_PORT="+port)
+	ranks := make([]Process, j.Ranks)
+	for i := range ranks {
+		rank := strconv.Itoa(i)
+		ranks[i] = Process{Argv: j.Argv, Env: shared.With("RANK="+rank, "LOCAL_RANK="+rank)}
+	}
+	ranks[0].Argv = slices.Concat(j.Argv, j.LeaderArgs)
+	return ranks, nil
+}
+
+const loopback = "127.0.0.1"
+
+func freePort() (string, error) {
+	listener, err := net.Listen("tcp", loopback+":0")
+	if err != nil {
+		return "", err
+	}
+	defer listener.Close()
+	_, port, err := net.SplitHostPort(listener.Addr().String())
+	return port, err
+}
