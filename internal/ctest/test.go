@@ -2,7 +2,10 @@
 // generate a directory for it to run, and read what it prints.
 package ctest
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Test is one test as ctest lists it, or one that ctestrun defines itself.
 type Test struct {
@@ -34,6 +37,8 @@ type Test struct {
 	// Complete says that the fields above are the whole definition, so that
 	// the test may be written into a generated directory.
 	Complete bool
+	// whole says that the listing itself showed no gap in the definition.
+	whole bool
 }
 
 // Property is a test property with its value as CMake spells it.
@@ -41,3 +46,11 @@ type Property struct{ Name, Value string }
 
 // IsFixture reports whether the test sets up or cleans up a fixture.
 func (t *Test) IsFixture() bool { return len(t.FixturesSetup)+len(t.FixturesCleanup) > 0 }
+
+// Independent reports whether nothing ties the test to others.
+func (t *Test) Independent() bool {
+	return len(t.Depends)+len(t.FixturesRequired)+len(t.Locks) == 0 && !t.IsFixture() && !t.Serial && !t.ResourceGroups
+}
+
+// Add gives the test properties on top of its own, without touching copies of it.
+func (t *Test) Add(properties ...Property) { t.Added = append(slices.Clip(t.Added), properties...) }
