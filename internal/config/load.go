@@ -1,0 +1,166 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"ctestrun/internal/fault"
+	"ctestrun/internal/preset"
+)
+
+// loader holds the sources of the settings.
+type loader struct {
+	cwd              string
+	flags, variables layer
+	file             *file
+}
+
+func newLoader(flags *pflag.FlagSet) (*loader, error) {
+	cwd, err := os.Getwd()
+	if err != nil {
+		return nil, fault.Broken(err, "change to a directory that exists")
+	}
+	l := &loader{cwd: cwd, flags: flagLayer(flags, "", cwd), variables: variableLayer(cwd), file: &file{root: cwd}}
+	path := resolve(cwd, cmp.Or(l.flags.last("config").text, l.variables.last("config").text))
+	if path == "" {
+		if path, err = findFile(cwd); path == "" {
+			return l, err
+		}
+	}
+	l.file, err = readFile(path, cwd)
+	return l, err
+}
+
+// Load returns the settings for the named suites, from parsed flags that AddRunFlags defined.
+func Load(flags *pflag.FlagSet, suites []string) (*Settings, error) {
+	l, err := newLoader(flags)
+	if err != nil {
+		return nil, err
+	}
+	top, err := l.read(&l.file.top)
+	if err != nil {
+		return nil, err
+	}
+	if json := l.flags.last("json").text; strings.HasPrefix(json, "--") {
+		return nil, fault.Usage(fmt.Errorf("--json needs a value, and got the flag %s", json), "write --json FILE")
+	}
+	s := &top.call
+	s.File, s.Root, s.Steps, s.Models = l.file.path, l.file.root, l.file.steps, l.file.catalog
+	s.Presets = preset.Source{Dir: l.cwd, File: top.presetsFile, Env: os.Environ()}
+	s.Rerun = append(slices.Clone(suites), rerunArgs(flags)...)
+
+	chosen, err := l.choose(suites, top)
+	if err != nil {
+		return nil, err
+	}
+	for _, part := range chosen {
+		suite, err := l.build(part, top)
+		if err != nil {
+			return nil, err
+		}
+		if len(s.Suites) > 0 && l.overridden("output-junit") {
+			suite.JUnit = s.Suites[0].JUnit
+		}
+		s.Suites = append(s.Suites, suite)
+	}
+	s.Env = l.expander(&l.file.top, top, &s.Suites[0]).environment(top.env, l.file.top.env)
+	if l.file.rootless != nil && l.usesRoot(s) {
+		return nil, l.file.rootless
+	}
+	if err := s.raiseTimeLimits(l.file.timeLimitVariable); err != nil {
+		return nil, err
+	}
+	if top.untilStop > 0 {
+		s.Deadline = min(cmp.Or(s.Deadline, top.untilStop), top.untilStop)
+	}
+	return s, nil
+}
+
+// overridden reports whether a flag or a variable has the last word on a setting.
+func (l *loader) overridden(name string) bool { return l.flags.has(name) || l.variables.has(name) }
+
+func (l *loader) usesRoot(s *Settings) bool {
+	return !l.overridden("test-dir") && !l.overridden("preset") || slices.ContainsFunc(s.Suites, func(suite Suite) bool {
+		return len(suite.Commands) > 0 || !s.SkipSteps && len(suite.Needs)+len(suite.ModelNeeds) > 0
+	})
+}
+
+// raiseTimeLimits applies the project's variable for slow machines, if it holds a positive time.
+func (s *Settings) raiseTimeLimits(variable string) error {
+	text := strings.TrimSpace(os.Getenv(variable))
+	if text == "" {
+		return nil
+	}
+	floor, err := ParseDuration(strings.TrimPrefix(text, "-"))
+	if err != nil {
+		return located(variable, err)
+	}
+	if floor == 0 || text[0] == '-' {
+		return nil
+	}
+	raise := func(limit *time.Duration, setIfNone bool) {
+		if *limit > 0 || setIfNone {
+			*limit = max(*limit, floor)
+		}
+	}
+	// One new limit on the whole call would cut a row of suites short, so each suite gets its own.
+	raise(&s.Deadline, false)
+	for i := range s.Suites {
+		suite := &s.Suites[i]
+		raise(&suite.Deadline, s.Deadline == 0)
+		raise(&suite.Options.Timeout, false)
+		for j := range suite.Commands {
+			raise(&suite.Commands[j].Timeout, true)
+		}
+	}
+	for name, step := range s.Steps {
+		raise(&step.Timeout, true)
+		s.Steps[name] = step
+	}
+	return nil
+}
+
+// Locate finds where a run with the same flags keeps its state. The flags are those
+// of AddLocateFlags, and history is empty unless a file was named for it.
+func Locate(flags *pflag.FlagSet) (testDir, history string, err error) {
+	l, err := newLoader(flags)
+	if err != nil {
+		return "", "", err
+	}
+	top, err := l.read(&l.file.top)
+	if err != nil {
+		return "", "", err
+	}
+	var suites []string
+	if name, _ := flags.GetString("suite"); name != "" {
+		suites = []string{name}
+	}
+	chosen, err := l.choose(suites, top)
+	if err != nil {
+		return "", "", err
+	}
+	r, err := l.read(chosen[0].section)
+	if err != nil {
+		return "", "", err
+	}
+	return l.testDir(chosen[0], r), top.call.History, nil
+}
+
+// Names are the words that a config adds to the command line.
+type Names struct{ Models, Variants, Suites, Tags []string }
+
+// Complete returns the names for shell completion. A config that cannot be read has none.
+func Complete(flags *pflag.FlagSet) Names {
+	l, err := newLoader(flags)
+	if err != nil {
+		return Names{}
+	}
+	f := l.file
+	return Names{f.catalog.ModelNames(), f.catalog.VariantNames(), f.suiteNames(), f.tagNames()}
+}

@@ -1,0 +1,19 @@
+//go:build unix
+
+package config
+
+import (
+	"io/fs"
+	"os"
+	"syscall"
+)
+
+// isPlanted reports whether any user could have left the file for us to find, as in /tmp.
+func isPlanted(dir string, file fs.FileInfo) bool {
+	folder, err := os.Stat(dir)
+	if err != nil || folder.Mode()&fs.ModeSticky == 0 || folder.Mode().Perm()&0o002 == 0 {
+		return false
+	}
+	stat, ok := file.Sys().(*syscall.Stat_t)
+	return ok && stat.Uid != 0 && int(stat.Uid) != os.Geteuid()
+}

@@ -1,0 +1,154 @@
+package config
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"ctestrun/internal/command"
+	"ctestrun/internal/steps"
+)
+
+// build makes the suite that a part stands for. top is the reading of the file's top level.
+func (l *loader) build(p part, top *reading) (Suite, error) {
+	r, sections := top, []*section{&l.file.top}
+	var err error
+	if p.section != &l.file.top {
+		if r, err = l.read(p.section); err != nil {
+			return Suite{}, err
+		}
+		sections = append(sections, p.section)
+	}
+	s := r.suite
+	s.Name, s.Deadline, s.CommandsOnly, s.TestDir = p.name, p.deadline, !p.ctestTests, l.testDir(p, r)
+	s.Parallel, s.ParallelChosen, s.Retries = r.level.tests, r.level.chosen, r.retryPasses()
+	s.Options.ResourceSpecFile = resolve(s.TestDir, s.Options.ResourceSpecFile)
+	if s.Models, err = l.file.catalog.Choose(r.models, r.variants); err != nil {
+		return Suite{}, err
+	}
+	if err := r.readLists(&s); err != nil {
+		return Suite{}, err
+	}
+
+	x := l.expander(p.section, r, &s)
+	s.JUnit = resolve(s.TestDir, l.reportName(r, &s))
+	s.Env = r.env
+	for _, section := range sections {
+		s.Env = x.environment(s.Env, section.env)
+		s.Needs = append(s.Needs, x.requests(section.needs)...)
+		s.Requires = combine(s.Requires, x.requirements(section.requires))
+		s.checks = append(s.checks, section.checks...)
+		s.locks = append(s.locks, section.locks...)
+		s.estimates = slices.Insert(s.estimates, 0, section.estimates)
+		if section.flat.has("batch") && !l.overridden("batch") {
+			s.batchLabels = section.batchLabels
+		}
+	}
+	for _, c := range p.commands {
+		s.Commands = append(s.Commands, x.command(c, s.Env))
+	}
+	l.addModels(&s, p.section, r)
+	if !p.ctestTests && len(p.commands) == 0 {
+		s.Needs, s.ModelNeeds = nil, nil // there is nothing to prepare for
+	}
+	return s, nil
+}
+
+func (l *loader) testDir(p part, r *reading) string {
+	if !p.ctestTests {
+		return cmp.Or(r.suite.TestDir, l.file.root)
+	}
+	return cmp.Or(r.suite.TestDir, l.cwd)
+}
+
+// retryPasses is 0 by default where a retry could explain nothing, or would undo --repeat until-fail.
+func (r *reading) retryPasses() int {
+	serial := r.level.tests == 1 && (r.level.chosen || !r.call.Slurm)
+	switch {
+	case r.retries != nil:
+		return *r.retries
+	case serial, strings.HasPrefix(r.suite.Options.Repeat, "until-fail:"):
+		return 0
+	}
+	return 1
+}
+
+// readLists reads the files that select tests. As in ctest, their paths start at the test directory.
+func (r *reading) readLists(s *Suite) (err error) {
+	failed := func(name string) error { return located(r.winners.last(name).place, err) }
+	if r.names != "" {
+		if s.Filter.Names, err = readNames(resolve(s.TestDir, r.names)); err != nil {
+			return failed("tests-from-file")
+		}
+	}
+	if r.excludedNames != "" {
+		if s.Filter.ExcludeNames, err = readNames(resolve(s.TestDir, r.excludedNames)); err != nil {
+			return failed("exclude-from-file")
+		}
+	}
+	if s.Filter.Positions, err = readPositions(r.positions, s.TestDir); err != nil {
+		return failed("tests-information")
+	}
+	return nil
+}
+
+const defaultReport = "results-{suite}-{models}-{variants}.xml"
+
+// reportName fills in the name from the file, or the default. One from a flag, variable or preset is literal.
+func (l *loader) reportName(r *reading, s *Suite) string {
+	name := r.suite.JUnit
+	if name != "" && !r.winners.last("output-junit").inFile {
+		return name
+	}
+	replacements := []string{"{root}", l.file.root}
+	for placeholder, names := range map[string][]string{
+		"{suite}": {s.Name}, "{models}": s.Models.ModelNames(), "{variants}": s.Models.VariantNames(),
+	} {
+		joined := strings.Map(fileNameRune, strings.Join(names, "-"))
+		if joined == "" {
+			replacements = append(replacements, "-"+placeholder, "")
+		}
+		replacements = append(replacements, placeholder, joined)
+	}
+	return filepath.FromSlash(strings.NewReplacer(replacements...).Replace(cmp.Or(name, defaultReport)))
+}
+
+// fileNameRune replaces what some system does not allow in a file's name.
+func fileNameRune(r rune) rune {
+	if r < ' ' || strings.ContainsRune(`/\:*?"<>|`, r) {
+		return '_'
+	}
+	return r
+}
+
+// addModels adds what the models say of steps and batches.
+func (l *loader) addModels(s *Suite, section *section, r *reading) {
+	for _, model := range s.Models.Models {
+		if extras := l.file.models[model.Name]; len(extras.needs) > 0 {
+			if s.ModelNeeds == nil {
+				s.ModelNeeds = map[string][]steps.Request{}
+			}
+			own := expander{root: l.file.root, params: l.params(section, r, s, model.Name)}
+			s.ModelNeeds[model.Name] = own.requests(extras.needs)
+		}
+	}
+	if l.overridden("batch") && !s.batchAll {
+		return
+	}
+	for _, model := range l.file.catalog.Models {
+		if on := l.file.models[model.Name].batch; on != nil {
+			s.batchModels = append(s.batchModels, modelBatch{model, *on})
+		}
+	}
+}
+
+func combine(a, b command.Requirements) command.Requirements {
+	return command.Requirements{
+		Files:    slices.Concat(a.Files, b.Files),
+		Commands: slices.Concat(a.Commands, b.Commands),
+		Env:      slices.Concat(a.Env, b.Env),
+		GPUs:     max(a.GPUs, b.GPUs),
+		Nodes:    max(a.Nodes, b.Nodes),
+	}
+}
