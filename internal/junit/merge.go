@@ -25,7 +25,7 @@ func Merge(runs []*result.Run) (*result.Run, error) {
 	m := merger{tests: make([]result.Test, 0, cases), seed: maphash.MakeSeed(), byHash: make(map[uint64][]int, cases)}
 	places := make([][]int, len(runs))
 	for i, run := range runs {
-		places[i] = m.add(run)
+		places[i] = m.add(run, i)
 	}
 	for i := range m.lanes {
 		keepShardFailure(&m.tests[i], m.lanes[i])
@@ -37,9 +37,11 @@ func Merge(runs []*result.Run) (*result.Run, error) {
 	for i, run := range runs {
 		merged.Parallel = max(merged.Parallel, run.Parallel)
 		if !rerun[i] {
-			addTroubles(merged, run, m.tookUp(run, places[i]))
+			addTroubles(merged, run, m.tookUp(run, i, places[i]))
 		}
 	}
+	merged.Problems, merged.Empty = distinct(merged.Problems, asIs), distinct(merged.Empty, asIs)
+	merged.Steps = distinct(merged.Steps, func(s result.Step) string { return s.Name + "\x00" + string(s.Status) })
 	if len(runs) > 0 && !slices.ContainsFunc(runs, func(r *result.Run) bool { return r.Host != runs[0].Host }) {
 		merged.Host = runs[0].Host
 	}
@@ -55,7 +57,7 @@ func withoutRepeats(runs []*result.Run) []*result.Run {
 		first    identity
 	}
 	seen := map[outline][]*result.Run{}
-	var distinct []*result.Run
+	var kept []*result.Run
 	for _, run := range slices.Backward(runs) {
 		o := outline{start: micros(run.Start), duration: run.Duration, tests: len(run.Tests)}
 		if len(run.Tests) > 0 {
@@ -63,11 +65,11 @@ func withoutRepeats(runs []*result.Run) []*result.Run {
 		}
 		if !slices.ContainsFunc(seen[o], func(other *result.Run) bool { return reflect.DeepEqual(run, other) }) {
 			seen[o] = append(seen[o], run)
-			distinct = append(distinct, run)
+			kept = append(kept, run)
 		}
 	}
-	slices.Reverse(distinct)
-	return distinct
+	slices.Reverse(kept)
+	return kept
 }
 
 // identity is what makes cases of two reports the same test.
@@ -79,13 +81,15 @@ type merger struct {
 	tests []result.Test
 	// lanes holds, for each test, where each of its attempts ran.
 	lanes [][]lane
+	// lastRun holds, for each test, the index of the last run that made an attempt.
+	lastRun []int
 	// byHash finds tests by the hash of their identity, at an eighth of the size.
 	byHash map[uint64][]int
 	seed   maphash.Seed
 }
 
 // add takes in a run's tests, and returns the place of each among the merged ones.
-func (m *merger) add(run *result.Run) []int {
+func (m *merger) add(run *result.Run, index int) []int {
 	places := m.match(run.Tests)
 	lanes := lanesOf(run)
 	for i := range run.Tests {
@@ -96,7 +100,10 @@ func (m *merger) add(run *result.Run) []int {
 			m.byHash[hash] = append(m.byHash[hash], places[i])
 			m.tests = append(m.tests, *test)
 			m.tests[places[i]].Attempts = nil
-			m.lanes = append(m.lanes, nil)
+			m.lanes, m.lastRun = append(m.lanes, nil), append(m.lastRun, index)
+		}
+		if len(test.Attempts) > 0 {
+			m.lastRun[places[i]] = index
 		}
 		m.addAttempts(places[i], test, lanes.of(test))
 	}
@@ -166,10 +173,15 @@ func (m *merger) addAttempts(place int, later *result.Test, from lane) {
 		m.lanes[place] = slices.Repeat([]lane{from}, len(attempts))
 		return
 	}
-	known := test.Attempts
+	// An earlier merge may be among the inputs, with the reports that it was made of.
+	known := map[execution]int{}
+	for i := range test.Attempts {
+		if a := &test.Attempts[i]; !a.Start.IsZero() {
+			known[executionOf(a)] = i
+		}
+	}
 	for _, a := range attempts {
-		// An earlier merge may be among the inputs, with the reports that it was made of.
-		if i := slices.IndexFunc(known, func(b result.Attempt) bool { return sameAttempt(&a, &b) }); i >= 0 && !m.lanes[place][i].excludes(from) {
+		if i, seen := known[executionOf(&a)]; seen && !m.lanes[place][i].excludes(from) {
 			m.lanes[place][i] = max(m.lanes[place][i], from)
 			continue
 		}
@@ -178,25 +190,30 @@ func (m *merger) addAttempts(place int, later *result.Test, from lane) {
 	}
 }
 
-// sameAttempt reports whether two records are surely of one execution.
-func sameAttempt(a, b *result.Attempt) bool {
-	return !a.Start.IsZero() && a.Start.Equal(b.Start) && a.Duration == b.Duration && a.Status == b.Status && a.Node == b.Node
+// execution is what tells one timed attempt of a test from another.
+type execution struct {
+	start    int64
+	duration time.Duration
+	status   result.Status
+	retry    int
 }
 
-// tookUp reports whether a run left tests unfinished, and later runs finished them all.
-func (m *merger) tookUp(run *result.Run, places []int) bool {
-	unfinished := func(t *result.Test) bool {
-		status := t.Outcome().Status
-		return status == result.CutOff || status == result.NotStarted
-	}
+func executionOf(a *result.Attempt) execution {
+	return execution{micros(a.Start), a.Duration, a.Status, a.Retry}
+}
+
+// tookUp reports whether the run at index left tests unfinished, and later runs judged them all.
+func (m *merger) tookUp(run *result.Run, index int, places []int) bool {
 	found := false
 	for i := range run.Tests {
-		if unfinished(&run.Tests[i]) {
-			if unfinished(&m.tests[places[i]]) {
-				return false
-			}
-			found = true
+		if status := run.Tests[i].Outcome().Status; status != result.CutOff && status != result.NotStarted {
+			continue
 		}
+		status := m.tests[places[i]].Outcome().Status
+		if m.lastRun[places[i]] <= index || !status.OK() && status != result.Failed {
+			return false
+		}
+		found = true
 	}
 	return found
 }
@@ -208,26 +225,24 @@ func addTroubles(merged, run *result.Run, takenUp bool) {
 		merged.Stop.Signal = cmp.Or(merged.Stop.Signal, run.Stop.Signal)
 	}
 	merged.Unfinished = merged.Unfinished || run.Unfinished
-	merged.Problems = union(merged.Problems, run.Problems)
+	merged.Problems = append(merged.Problems, run.Problems...)
+	merged.Steps = append(merged.Steps, run.Steps...)
 	if run.Policy.NoTests != "ignore" {
-		merged.Empty = union(merged.Empty, run.Empty)
-	}
-	for _, step := range run.Steps {
-		if !slices.ContainsFunc(merged.Steps, func(s result.Step) bool { return s.Name == step.Name && s.Status == step.Status }) {
-			merged.Steps = append(merged.Steps, step)
-		}
+		merged.Empty = append(merged.Empty, run.Empty...)
 	}
 }
 
-func union(all, more []string) []string {
-	known := all
-	for _, s := range more {
-		if !slices.Contains(known, s) {
-			all = append(all, s)
-		}
-	}
-	return all
+// distinct keeps the first of the items that share a key.
+func distinct[T any](items []T, key func(T) string) []T {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(items, func(item T) bool {
+		repeated := seen[key(item)]
+		seen[key(item)] = true
+		return repeated
+	})
 }
+
+func asIs(s string) string { return s }
 
 // mergedPolicy is the strictest of the runs' policies.
 func mergedPolicy(runs []*result.Run) result.Policy {

@@ -13,11 +13,14 @@ import (
 )
 
 // completePlan returns the shards that the runs cover, if they are the whole of one plan for each suite.
+// A shard that has no Plan ended before it was cut, and covers nothing.
 func completePlan(runs []*result.Run) ([]result.Shard, error) {
 	present := map[result.Shard]bool{}
 	for _, run := range runs {
 		for _, shard := range run.Shards {
-			present[shard] = true
+			if shard.Plan != "" {
+				present[shard] = true
+			}
 		}
 	}
 	shards := slices.SortedFunc(maps.Keys(present), func(a, b result.Shard) int {
@@ -53,7 +56,7 @@ func missingShards(shard result.Shard, missing int, present map[result.Shard]boo
 		list += " and " + strconv.Itoa(missing-named) + " more"
 	}
 	return fault.Broken(fmt.Errorf("missing the report of shard %s%s", list, ofSuite(shard)),
-		"give merge the report of every shard, also of those that failed")
+		"give merge the report of every shard, and run again any that ended before it had listed its tests")
 }
 
 func ofSuite(shard result.Shard) string {
@@ -72,6 +75,7 @@ func shardsRunAgain(runs []*result.Run) []bool {
 		if isOneShard(run.Shards) {
 			for _, shard := range run.Shards {
 				later[shard] = true
+				later[result.Shard{Index: shard.Index, Count: shard.Count}] = true // one that ended before it was cut
 			}
 		}
 	}
