@@ -72,34 +72,43 @@ func ending(text string, size int) string {
 func (r *report) writeWithin(w io.Writer, limit int) error {
 	texts := textSizesOf(r.run)
 	room := min(texts.okTotal+texts.failedTotal, limit)
-	bare := 0
+	var bare *draft
 	for room > 0 {
-		size := r.measure(texts.share(room))
-		if size <= limit {
-			break
+		try := r.draft(texts.share(room), limit)
+		if try.size <= limit {
+			_, err := io.Copy(w, io.MultiReader(try.chunks...))
+			return err
 		}
-		if bare == 0 {
-			bare = r.measure(allowance{})
+		if bare == nil {
+			bare = r.draft(allowance{}, 0)
 		}
-		if bare > limit {
+		if bare.size > limit {
 			// The cases alone are too many, so there is nothing to gain by leaving out all output.
 			break
 		}
-		room = int(0.95 * float64(room) * float64(limit-bare) / float64(size-bare))
+		room = int(0.95 * float64(room) * float64(limit-bare.size) / float64(try.size-bare.size))
 	}
 	return r.write(w, texts.share(room))
 }
 
-func (r *report) measure(keep allowance) int {
-	var size byteCounter
-	_ = r.write(&size, keep) // only the writer can fail
-	return int(size)
+// draft is a report written on trial. Its bytes are kept only while they fit the limit.
+type draft struct {
+	size, limit int
+	chunks      []io.Reader
 }
 
-type byteCounter int
+func (r *report) draft(keep allowance, limit int) *draft {
+	d := &draft{limit: limit}
+	_ = r.write(d, keep) // only the writer can fail
+	return d
+}
 
-func (c *byteCounter) Write(p []byte) (int, error) {
-	*c += byteCounter(len(p))
+func (d *draft) Write(p []byte) (int, error) {
+	if d.size += len(p); d.size <= d.limit {
+		d.chunks = append(d.chunks, strings.NewReader(string(p)))
+	} else {
+		d.chunks = nil
+	}
 	return len(p), nil
 }
 
