@@ -33,6 +33,9 @@ type Process struct {
 	keeper *Keeper
 	done   chan struct{}
 	exit   Exit
+	// reached holds all that tree has found, so that Kill reaches those that
+	// Terminate made orphans. The keeper's starting lock guards it.
+	reached map[identity]bool
 }
 
 func newKeeper() (*Keeper, error) {
@@ -80,7 +83,7 @@ func (k *Keeper) Start(spec Spec) (*Process, error) {
 	}
 	pid := cmd.Process.Pid
 	seen, _ := inspect(pid) // until it is reaped, it can be seen
-	p := &Process{identity: identity{pid, seen.born}, keeper: k, done: make(chan struct{})}
+	p := &Process{identity: identity{pid, seen.born}, keeper: k, done: make(chan struct{}), reached: map[identity]bool{}}
 	k.mu.Lock()
 	k.running[pid] = true
 	delete(k.sparedGroups, pid)
@@ -157,15 +160,23 @@ func (p *Process) descendants() []member {
 	return members
 }
 
+func (p *Process) treeAlive() bool {
+	return slices.ContainsFunc(p.tree(), func(m member) bool { return !m.dead })
+}
+
 func (p *Process) tree() []member {
-	// A pid is not handed out while a group bears it. If it was, ours is gone.
-	if now, ok := inspect(p.pid); ok && now.identity != p.identity {
-		return nil
-	}
+	// A pid is not handed out while a group bears it. If it was, our group is gone.
+	now, taken := inspect(p.pid)
+	ownGroup := !taken || now.identity == p.identity
+
 	p.keeper.starting.Lock()
 	defer p.keeper.starting.Unlock()
 	roots, children := p.keeper.orphans.survey()
-	return children.trees(slices.DeleteFunc(roots, func(m member) bool {
-		return m.identity != p.identity && m.group != p.pid
+	tree := children.trees(slices.DeleteFunc(roots, func(m member) bool {
+		return m.identity != p.identity && !p.reached[m.identity] && (!ownGroup || m.group != p.pid)
 	}))
+	for _, m := range tree {
+		p.reached[m.identity] = true
+	}
+	return tree
 }

@@ -105,6 +105,12 @@ func (p *Process) end(sig syscall.Signal) {
 	}
 }
 
+func (p *Process) treeAlive() bool {
+	p.keeper.mu.Lock()
+	defer p.keeper.mu.Unlock()
+	return p.job != 0 && len(p.job.pids()) > 0
+}
+
 // TerminateChildren ends the descendants of the process and spares the process itself.
 func (p *Process) TerminateChildren() { p.endChildren(syscall.SIGTERM) }
 

@@ -3,6 +3,7 @@
 package proc
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -95,6 +96,24 @@ func (p *Process) Done() <-chan struct{} { return p.done }
 func (p *Process) Wait() Exit {
 	<-p.done
 	return p.exit
+}
+
+// End terminates the process and its tree, kills what is left of it once the
+// grace has passed or hurry has ended, and returns how the process exited.
+func (p *Process) End(hurry context.Context, grace time.Duration) Exit {
+	p.Terminate()
+	patience, cancel := context.WithTimeout(hurry, grace)
+	defer cancel()
+	for pause := time.Millisecond; patience.Err() == nil && p.treeAlive(); pause = min(2*pause, 20*time.Millisecond) {
+		time.Sleep(pause)
+	}
+	p.Kill()
+	select {
+	case <-p.done:
+		return p.exit
+	case <-time.After(killPatience):
+		return Exit{Signal: int(syscall.SIGKILL)}
+	}
 }
 
 // command prepares all of a start that is the same on every system.

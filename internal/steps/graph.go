@@ -1,0 +1,190 @@
+package steps
+
+import (
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"ctestrun/internal/fault"
+	"ctestrun/internal/proc"
+)
+
+// maxVisits stops parameters that multiply the steps at every level of needs.
+const maxVisits = 100_000
+
+// Graph is the steps to run, each once for every set of values that it uses.
+type Graph struct {
+	nodes []*node // each after those that it needs
+	// visited maps a step with all the parameters that it was given to its node.
+	visited map[string]*node
+	byID    map[string]*node
+}
+
+// node is a step with its placeholders filled in.
+type node struct {
+	task
+	index int
+	// id is equal for requests that come to the same work, in any run.
+	id    string
+	step  string
+	label string
+	// used and given are the parameters that its own fields hold, and all that reached it.
+	used, given map[string]string
+	needs       []*node
+}
+
+// task is what a node does.
+type task struct {
+	argv                   []string // nil if the step only gathers its needs
+	shown                  string   // the command, for people
+	env                    []string
+	dir, log               string
+	inputs, outputs, clean []string
+	timeout                time.Duration
+}
+
+// Resolve checks the whole catalog, and returns the graph of the wanted steps and all that they need.
+func (c Catalog) Resolve(wanted []Request) (*Graph, error) {
+	sound := map[string]bool{}
+	for _, name := range slices.Sorted(maps.Keys(c)) {
+		if err := c.check(name, nil, sound); err != nil {
+			return nil, err
+		}
+	}
+	g := &Graph{visited: map[string]*node{}, byID: map[string]*node{}}
+	for _, request := range wanted {
+		if err := c.check(request.Step, nil, sound); err != nil {
+			return nil, err
+		}
+		given := map[string]value{}
+		for name, text := range request.Params {
+			given[name] = literal(text)
+		}
+		if _, err := g.visit(c, request.Step, given); err != nil {
+			return nil, fault.Usage(err, "")
+		}
+	}
+	g.label()
+	return g, nil
+}
+
+// check finds unknown names and cycles. In sound, a step that is false is on the present path.
+func (c Catalog) check(name string, path []string, sound map[string]bool) error {
+	step, known := c[name]
+	if !known {
+		err := fmt.Errorf("unknown step %q", name)
+		if len(path) > 0 {
+			err = fmt.Errorf("step %q needs the %w", path[len(path)-1], err)
+		}
+		return fault.Usage(err, fault.DidYouMean(name, slices.Sorted(maps.Keys(c)))+"steps are defined under `steps` in the config")
+	}
+	if done, seen := sound[name]; done {
+		return nil
+	} else if seen {
+		cycle := slices.Concat(path[slices.Index(path, name):], []string{name})
+		return fault.Usage(fmt.Errorf("steps need each other in a cycle: %s", strings.Join(cycle, " -> ")), "take one of them out of `needs`")
+	}
+	sound[name] = false
+	path = append(path, name)
+	for _, need := range step.Needs {
+		if err := c.check(need.Step, path, sound); err != nil {
+			return err
+		}
+	}
+	sound[name] = true
+	return nil
+}
+
+func (g *Graph) visit(c Catalog, name string, given map[string]value) (*node, error) {
+	texts := map[string]string{}
+	for param, v := range given {
+		texts[param] = v.text
+	}
+	key := keyOf(name, texts)
+	if n, ok := g.visited[key]; ok {
+		return n, nil
+	}
+	if len(g.visited) >= maxVisits {
+		return nil, fmt.Errorf("step %q: the parameters make more than %d steps", name, maxVisits)
+	}
+
+	step := c[name]
+	s := newScope(given, step.Params)
+	n := &node{task: s.task(step), step: name, given: texts, used: maps.Clone(s.used)}
+	identity := []string{keyOf(name, n.used)}
+	for _, need := range step.Needs {
+		params, wanted := s.handOn(need)
+		if !wanted || s.err != nil {
+			continue
+		}
+		needed, err := g.visit(c, need.Step, params)
+		if err != nil {
+			return nil, err
+		}
+		n.needs, identity = append(n.needs, needed), append(identity, needed.id)
+	}
+	if s.err != nil {
+		return nil, fmt.Errorf("step %q: %w", name, s.err)
+	}
+
+	n.id = digest(identity...)
+	if g.byID[n.id] == nil {
+		n.index = len(g.nodes)
+		g.nodes, g.byID[n.id] = append(g.nodes, n), n
+	}
+	g.visited[key] = g.byID[n.id]
+	return g.byID[n.id], nil
+}
+
+func keyOf(step string, params map[string]string) string {
+	parts := []string{step}
+	for _, name := range slices.Sorted(maps.Keys(params)) {
+		parts = append(parts, name, params[name])
+	}
+	return digest(parts...)
+}
+
+// handOn returns the parameters for a needed step, which is not wanted if one of them is an empty {name?}.
+func (s *scope) handOn(need Request) (params map[string]value, wanted bool) {
+	params = maps.Clone(s.given)
+	for name, template := range need.Params {
+		if p, ok := s.whole(template); ok && p.dropped() {
+			return nil, false
+		}
+		params[name] = s.value(template)
+	}
+	return params, true
+}
+
+func (s *scope) task(step Step) task {
+	t := task{inputs: s.texts(step.Inputs), outputs: s.texts(step.Outputs), clean: s.texts(step.Clean), timeout: step.Timeout}
+	t.dir = strings.Join(s.texts([]string{step.Dir}), "")
+	t.log = strings.Join(s.texts([]string{step.Log}), "")
+	switch {
+	case step.Shell == "":
+		t.argv = s.words(step.Argv)
+		t.shown = showWords(t.argv)
+		if len(t.argv) == 0 && len(step.Argv) > 0 {
+			s.fail("no word of its command is left")
+		}
+	case runtime.GOOS == "windows":
+		t.shown = s.cmdShell(step.Shell)
+		t.argv = proc.Shell(t.shown)
+	default:
+		var line string
+		line, t.env = s.posixShell(step.Shell)
+		t.argv, t.shown = proc.Shell(line), step.Shell
+		if len(s.used) > 0 {
+			t.shown += "  # " + showParams(s.used, slices.Sorted(maps.Keys(s.used)))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(step.Env)) {
+		if text, keep := s.text(step.Env[name]); keep {
+			t.env = append(t.env, name+"="+text)
+		}
+	}
+	return t
+}

@@ -1,0 +1,97 @@
+package steps
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"encoding/json"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"ctestrun/internal/atomicfile"
+)
+
+const stampVersion = 1
+
+// stamp is the file that remembers the successful runs of a step. Runs that
+// make the same outputs share one, because each overwrites the others' work.
+type stamp struct {
+	Version int               `json:"version"`
+	Runs    map[string]record `json:"runs"` // by the node's id
+}
+
+// record is one successful run.
+type record struct {
+	fingerprint
+	Token string `json:"token"`
+	// Values were written to $CTESTRUN_OUTPUT. They need not be UTF-8.
+	Values map[string][]byte `json:"values,omitempty"`
+}
+
+func stampPath(stateDir string, n *node) string {
+	if len(n.outputs) > 0 {
+		return statePath(stateDir, n.step, digest(append([]string{n.step}, n.outputs...)...), ".json")
+	}
+	return statePath(stateDir, n.step, keyOf(n.step, n.used), ".json")
+}
+
+// statePath names a file after a step, whatever characters that holds.
+func statePath(stateDir, step, key, extension string) string {
+	name := strings.Map(func(r rune) rune {
+		if notInName(r) {
+			return '-'
+		}
+		return r
+	}, step)
+	return filepath.Join(stateDir, name[:min(len(name), 64)]+"-"+key[:16]+extension)
+}
+
+// readStamp takes a missing or damaged file, or one of another version, for an empty one: the step runs.
+func readStamp(path string) stamp {
+	var s stamp
+	data, err := os.ReadFile(path)
+	if err != nil || json.Unmarshal(data, &s) != nil || s.Version != stampVersion || s.Runs == nil {
+		return stamp{Version: stampVersion, Runs: map[string]record{}}
+	}
+	return s
+}
+
+// forget is called before n runs, so that an interrupted run never counts as
+// done. Runs with other parameters go too, unless this graph also holds them.
+func (s stamp) forget(path string, n *node, g *Graph) error {
+	before := len(s.Runs)
+	maps.DeleteFunc(s.Runs, func(id string, _ record) bool { return id == n.id || g.byID[id] == nil })
+	if len(s.Runs) == before {
+		return nil
+	}
+	return s.write(path)
+}
+
+func (s stamp) write(path string) error {
+	// A step may have removed the build tree, and the folder with it.
+	if err := makeStateDir(filepath.Dir(path)); err != nil {
+		return err
+	}
+	return atomicfile.Write(path, func(w io.Writer) error { return json.NewEncoder(w).Encode(s) })
+}
+
+// makeStateDir makes a private folder, since stamps hold the values that steps wrote.
+func makeStateDir(dir string) error {
+	if err := os.MkdirAll(filepath.Dir(dir), 0o777); err != nil {
+		return err
+	}
+	return os.MkdirAll(dir, 0o700)
+}
+
+// digest is different for any two lists of texts.
+func digest(parts ...string) string {
+	var all []byte
+	for _, part := range parts {
+		all = append(binary.AppendUvarint(all, uint64(len(part))), part...)
+	}
+	sum := sha256.Sum256(all)
+	return hex.EncodeToString(sum[:16])
+}
