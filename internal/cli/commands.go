@@ -6,6 +6,7 @@ import "github.com/spf13/cobra"
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		// one line each
+		newReportCommand(),
 		newWrapperCommand(), newRankCommand(), newInterfacesCommand(),
 	}
 }

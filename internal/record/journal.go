@@ -59,9 +59,10 @@ func replace(path string) (*os.File, error) {
 	temporary := name + "." + rand.Text()
 	file, err := dir.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
+		_ = dir.Remove(name) // the old journal must not pass for this run's
 		return nil, err
 	}
-	// The rename happens even if the disk is full: the old journal must not pass for this run's.
+	// For the same reason the rename happens even if the disk is full.
 	err = errors.Join(json.NewEncoder(file).Encode(header{journalFormat, version}), dir.Rename(temporary, name))
 	if err != nil {
 		_, _ = file.Close(), dir.Remove(temporary)

@@ -38,7 +38,7 @@ func decode(r io.Reader) (*result.Run, error) {
 	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
 		return nil, err
 	}
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); (ok && syntax.Offset > 1) || errors.Is(err, io.ErrUnexpectedEOF) {
+	if _, syntax := errors.AsType[*json.SyntaxError](err); (syntax || errors.Is(err, io.ErrUnexpectedEOF)) && opensObject(decoder) {
 		return nil, fmt.Errorf("damaged JSON: %w", err)
 	}
 	// The version comes before any other complaint, since a newer one may change a field's type.
@@ -54,4 +54,10 @@ func decode(r io.Reader) (*result.Run, error) {
 		return nil, errors.New("damaged record: more text follows its end")
 	}
 	return &first.Run, nil
+}
+
+// opensObject reports whether the text that the decoder could not parse begins as JSON would.
+func opensObject(decoder *json.Decoder) bool {
+	token, _ := json.NewDecoder(decoder.Buffered()).Token()
+	return token == json.Delim('{')
 }

@@ -28,14 +28,14 @@ function attemptView(page, attempt) {
     "attempt",
     facts(
       item.attempts.length > 1 && el("b", "", attempt.retry ? `Retry ${attempt.retry}` : `Attempt ${item.attempts.indexOf(attempt) + 1}`),
-      badge(attempt.status),
+      item.attempts.length > 1 && badge(attempt.status),
+      attempt.message && el("span", "message", visibleOutput(attempt.message)),
       attempt.status !== "not-started" && duration(attempt.duration),
       attempt.node && `on ${visibleName(attempt.node)}`,
       attempt.batched && "in a batch",
       cpuRemark(attempt),
       attempt.lane && !item.isStep && button("link", reveal, company ? `ran beside ${plural(company, "test")}` : "ran alone"),
     ),
-    attempt.message && el("p", "message", visibleOutput(attempt.message)),
     attempt.metrics && facts(...attempt.metrics.map((m) => el("span", "", `${visibleName(m.name)} `, el("b", "", metricValue(m.value))))),
     attempt.output && outputView(page, attempt),
     item.log && facts(`Log: ${visibleName(item.log)}`),
@@ -54,8 +54,8 @@ function itemView(page, item, open) {
       "summary",
       "",
       badge(item.status),
-      el("span", "name", item.isStep && el("span", "muted", "step "), item.name),
-      el("span", "muted clip", [item.where, cause.message?.split("\n", 1)[0]].filter(Boolean).map(visibleName).join(" · ")),
+      el("span", "name", item.name),
+      el("span", "muted clip", item.where && `${item.where}  `, el("span", "cause", visibleName(cause.message?.split("\n", 1)[0] ?? ""))),
       el("span", "muted number", duration(item.outcome.duration)),
     ),
   );
@@ -67,9 +67,7 @@ function itemView(page, item, open) {
 }
 
 function testLink(page, attempt) {
-  const element = button("link name clip", () => page.choose(attempt, { reveal: true }), mark(attempt.status), attempt.item.name);
-  element.title = attempt.item.name;
-  return element;
+  return button("link test", () => page.choose(attempt, { reveal: true }), mark(attempt.status), shortName(attempt.item));
 }
 
 function showDetail(page, attempt, company) {
@@ -86,14 +84,13 @@ function showDetail(page, attempt, company) {
     el("h3", "name", item.name),
     facts(
       badge(item.status),
-      item.isStep && "step",
       item.where,
       item.fixture && "fixture",
       item.parent && `a case of ${visibleName(item.parent)}`,
       item.labels && `labels: ${item.labels.map(visibleName).join(", ")}`,
     ),
   );
-  if (company.length) pane.append(el("h3", "", `Ran beside ${which}`), pagedList(company, 5, overlapLine));
+  if (company.length) pane.append(el("h3", "", `What ran beside ${which}, and for how long`), pagedList(company, 5, overlapLine));
   pane.append(attemptsView(page, item));
   pane.scrollTop = 0;
   if (hadFocus) pane.focus({ preventScroll: true });

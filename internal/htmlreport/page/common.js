@@ -40,6 +40,14 @@ function badge(status) {
   return el("span", `status ${status}`, mark(status), el("span", "word", RESULTS.get(status).word));
 }
 
+// shortName gives way in the middle, since generated names differ at their ends.
+function shortName({ name }) {
+  const characters = [...name];
+  const element = el("span", "name short", el("span", "clip", characters.slice(0, -12).join("")), characters.slice(-12).join(""));
+  element.title = name;
+  return element;
+}
+
 // facts lays short remarks out in a line, leaving out those that do not apply.
 function facts(...remarks) {
   return el("p", "facts", ...remarks.filter(Boolean).map((remark) => (remark instanceof Node ? remark : el("span", "", remark))));
@@ -127,7 +135,7 @@ function link(run) {
     item.isStep = isStep;
     item.outcome = item.attempts[item.deciding ?? 0];
     item.status = item.flaky ? "flaky" : item.outcome.status;
-    item.where = visibleName([several && item.suite, item.class].filter(Boolean).join(" · "));
+    item.where = visibleName([isStep && "step", several && item.suite, item.class].filter(Boolean).join(" · "));
     item.name = visibleName(item.name);
   };
   run.steps.forEach((step, i) => linkItem(step, i, true));

@@ -104,13 +104,12 @@ class Table {
       "div",
       "row",
       badge(test.status),
-      el("span", "clip", el("span", "name", test.name), test.where && el("span", "muted", `  ${test.where}`)),
+      el("span", "test", shortName(test), test.where && el("span", "muted clip where", test.where)),
       el("span", "muted number", test.attempts.length > 1 && count(test.attempts.length)),
       el("span", "number", test.status !== "not-started" && duration(test.outcome.duration)),
     );
     for (const cell of row.children) cell.role = "gridcell";
     row.children[0].ariaLabel = RESULTS.get(test.status).word;
-    row.children[1].title = test.name;
     Object.assign(row, { id: `row-${position}`, role: "row", ariaRowIndex: position + 2, ariaSelected: test === this.#chosen });
     row.style.top = `${position * ROW_HEIGHT}px`;
     if (test === this.#chosen) this.#grid.setAttribute("aria-activedescendant", row.id);

@@ -81,7 +81,7 @@ class Timeline {
       canvas.style.color = `var(--${name})`;
       return [name, getComputedStyle(canvas).color];
     };
-    const names = ["card", "line", "text", "muted", "accent", "flaky", "failed", "error", "bar-passed", "bar-step", "bar-beside"];
+    const names = ["card", "line", "text", "muted", "accent", "flaky", "failed", "error", "bar-passed", "bar-flaky", "bar-step", "bar-beside"];
     this.#colors = Object.fromEntries(names.map(resolve));
     canvas.width = canvas.clientWidth * devicePixelRatio;
     canvas.height = canvas.clientHeight * devicePixelRatio;
@@ -158,7 +158,7 @@ class Timeline {
 
   #drawAxis() {
     const context = this.#context;
-    const wanted = (this.#span / this.#width) * 90;
+    const wanted = (this.#span / this.#width) * 70;
     const step = TICKS.find((tick) => tick >= wanted) ?? Math.ceil(wanted / TICKS.at(-1)) * TICKS.at(-1);
     for (let at = Math.ceil(this.#from / step) * step; at <= this.#from + this.#span; at += step) {
       const x = Math.ceil(this.#x(at));
@@ -209,7 +209,7 @@ class Timeline {
   }
 
   #fill({ status, item }, beside) {
-    if (!isOK(status)) return this.#colors[item.flaky ? "flaky" : status === "failed" ? "failed" : "error"];
+    if (!isOK(status)) return this.#colors[item.flaky ? "bar-flaky" : status === "failed" ? "failed" : "error"];
     return this.#colors[beside ? "bar-beside" : item.isStep || status === "skipped" ? "bar-step" : "bar-passed"];
   }
 
@@ -222,15 +222,16 @@ class Timeline {
     const full = Math.floor(Math.min(this.#x(attempt.end), this.#canvas.clientWidth)) - x;
     const width = Math.max(full > 3 ? full - 1 : full, ok ? 1 : 3);
     const beside = this.#company.has(attempt);
-    context.globalAlpha = !this.#chosen || beside || attempt === this.#chosen ? 1 : 0.4;
+    const faded = this.#chosen && !beside && attempt !== this.#chosen;
+    context.globalAlpha = faded ? 0.4 : 1;
     context.fillStyle = this.#fill(attempt, beside);
     context.fillRect(x, y, width, height);
+    context.globalAlpha = 1;
     if (width > 44 && height >= 12) {
-      context.fillStyle = ok ? this.#colors.text : this.#colors.card;
+      context.fillStyle = this.#colors[faded ? "muted" : ok || attempt.item.flaky ? "text" : "card"];
       const label = ok ? attempt.item.name : `${RESULTS.get(attempt.status).mark} ${attempt.item.name}`;
       context.fillText(this.#fit(label, width - 10), x + 6, y + height / 2 + 0.5, width - 8);
     }
-    context.globalAlpha = 1;
     if (outlined) {
       context.strokeStyle = this.#colors.accent;
       context.lineWidth = 2;

@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"ctestrun/internal/console"
+	"ctestrun/internal/fault"
+	"ctestrun/internal/junit"
+	"ctestrun/internal/record"
+	"ctestrun/internal/result"
+)
+
+type reportOptions struct {
+	outputs
+	junit  string
+	strict bool
+}
+
+func newReportCommand() *cobra.Command {
+	var o reportOptions
+	cmd := &cobra.Command{
+		Use:   "report [FILE...]",
+		Short: "Show a run again as text, HTML, a trace, JSON or JUnit",
+		Long: `Make reports of the last run, even one that was killed outright, or of the given
+JUnit reports and JSON records. Of several files, a later one is a later attempt.
+
+With no report named it prints the summary. A path of - is standard output.
+It exits 0 once the reports are made, whatever the run's verdict.`,
+		Example: `  ctestrun report --test-dir build
+  ctestrun report --test-dir build --html report.html
+  ctestrun report shard-*.xml --trace trace.json`,
+		RunE: o.run,
+	}
+	flags := cmd.Flags()
+	flags.String("test-dir", "", "take the last run of the build tree in `DIR`")
+	flags.StringVar(&o.HTML, "html", "", "write a web page to `FILE`")
+	flags.StringVar(&o.Trace, "trace", "", "write a trace for Perfetto to `FILE`")
+	flags.StringVar(&o.JSON, "json", "", "write the JSON record to `FILE`")
+	flags.StringVar(&o.junit, "output-junit", "", "write a JUnit report to `FILE`")
+	flags.BoolVar(&o.strict, "junit-strict", false, "keep the JUnit report to what strict schemas allow")
+	return cmd
+}
+
+func (o *reportOptions) run(cmd *cobra.Command, sources []string) error {
+	if len(sources) == 0 {
+		dir, _ := cmd.Flags().GetString("test-dir")
+		journal := filepath.Join(dir, "Testing", "ctestrun", "last-run.jsonl")
+		if _, err := os.Stat(journal); errors.Is(err, fs.ErrNotExist) {
+			return fault.Broken(fmt.Errorf("no run is recorded in %s", filepath.Dir(journal)),
+				"name the build tree with --test-dir, or name JUnit reports or JSON records")
+		}
+		sources = []string{journal}
+	}
+	files := o.files()
+	if o.junit != "" {
+		files = append(files, reportFile{"--output-junit", o.junit, func(w io.Writer, run *result.Run) error {
+			return junit.Write(w, run, junit.Options{Strict: o.strict})
+		}})
+	}
+	if err := refuseClashes(files, sources); err != nil {
+		return err
+	}
+	run, err := readRuns(sources)
+	if err != nil {
+		return err
+	}
+	if len(files) > 0 {
+		_, err = writeReportFiles(files, run)
+		return err
+	}
+	out := console.New(os.Stdout, console.Options{})
+	out.Summary(run, console.Closing{})
+	out.Close(cmd.Context())
+	return nil
+}
+
+// refuseClashes keeps a report from replacing another, or what it is made from.
+func refuseClashes(files []reportFile, sources []string) error {
+	for i, f := range files {
+		if slices.ContainsFunc(sources, func(source string) bool { return oneFile(source, f.path) }) {
+			return fault.Usage(fmt.Errorf("%s would replace %s, which the report is made from", f.flag, f.path), "name another file")
+		}
+		for _, other := range files[:i] {
+			if oneFile(other.path, f.path) {
+				return fault.Usage(fmt.Errorf("%s and %s both write to %s", other.flag, f.flag, f.path), "give each its own file")
+			}
+		}
+	}
+	return nil
+}
+
+func oneFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	if errA == nil && errB == nil {
+		return infoA.Mode().IsRegular() && os.SameFile(infoA, infoB)
+	}
+	return filepath.Clean(a) == filepath.Clean(b)
+}
+
+func readRuns(paths []string) (*result.Run, error) {
+	runs := make([]*result.Run, len(paths))
+	for i, path := range paths {
+		var err error
+		if runs[i], err = readRun(path); err != nil {
+			return nil, err
+		}
+	}
+	if len(runs) == 1 {
+		return runs[0], nil // which may be one shard of many: Merge would ask for the rest
+	}
+	return junit.Merge(runs)
+}
+
+// readRun takes a file for JUnit unless it is a record. A pipe can be read only once, so it must hold JUnit.
+func readRun(path string) (*result.Run, error) {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		if run, err := record.Read(path); !errors.Is(err, record.ErrForeign) {
+			return run, err
+		}
+	}
+	return junit.ReadFile(path)
+}
