@@ -7,6 +7,6 @@ func commands() []*cobra.Command {
 	return []*cobra.Command{
 		// one line each
 		newReportCommand(),
-		newWrapperCommand(), newRankCommand(), newInterfacesCommand(),
+		newExecCommand(), newWrapperCommand(), newRankCommand(), newInterfacesCommand(),
 	}
 }

@@ -98,38 +98,50 @@ func (f failure) crashed() bool {
 }
 
 func (t *team) judge(cause error) Outcome {
-	if cause != nil {
+	switch {
+	case cause != nil:
 		return interrupted(cause)
+	case t.mpi != nil:
+		return t.judgeMPI()
 	}
 	var failures []failure
 	var detail strings.Builder
-	switch {
-	case t.mpi != nil:
-		ranks, err := t.mpi.Failures(t.members[0].exit.Status())
-		if err != nil {
-			return unstarted(err)
+	for _, m := range t.failed {
+		f := failure{m.exit.Status(), m.exit.String()}
+		if t.spec.Ranks > 0 {
+			f = rankFailure(m.rank, m.exit)
 		}
-		for _, rank := range ranks {
-			failures = append(failures, failure{rank.Status, fmt.Sprintf("rank %d failed: %s", rank.Rank, exitOf(rank.Status))})
+		failures = append(failures, f)
+		for _, line := range m.output.lines() {
+			fmt.Fprintf(&detail, "[rank %d] %s", m.rank, line)
 		}
-		if len(ranks) == 0 && len(t.failed) > 0 {
-			failures = append(failures, failure{t.failed[0].exit.Status(), "mpirun failed: " + t.failed[0].exit.String()})
-		}
-	case t.spec.Ranks > 0:
-		for _, m := range t.failed {
-			failures = append(failures, failure{m.exit.Status(), fmt.Sprintf("rank %d failed: %s", m.rank, m.exit)})
-			for _, line := range m.output.lines() {
-				fmt.Fprintf(&detail, "[rank %d] %s", m.rank, line)
-			}
-		}
-	case len(t.failed) > 0:
-		failures = append(failures, failure{t.failed[0].exit.Status(), t.failed[0].exit.String()})
 	}
 	outcome := Outcome{verdict: t.spec.verdictOn(failures)}
 	if outcome.Status != result.Passed {
 		outcome.Detail = detail.String()
 	}
 	return outcome
+}
+
+func (t *team) judgeMPI() Outcome {
+	exit := t.members[0].exit
+	ranks, err := t.mpi.Failures(exit.Status())
+	switch {
+	case err != nil:
+		return unstarted(err)
+	case len(ranks) == 0 && !exit.Success():
+		// No rank chose to fail, so this is never what a negative test expects.
+		return Outcome{verdict: verdict{Status: result.Failed, Kind: kindFailed, Exit: exit.Status(), Message: "mpirun failed: " + exit.String()}}
+	}
+	var failures []failure
+	for _, rank := range ranks {
+		failures = append(failures, rankFailure(rank.Rank, exitOf(rank.Status)))
+	}
+	return Outcome{verdict: t.spec.verdictOn(failures)}
+}
+
+func rankFailure(rank int, exit proc.Exit) failure {
+	return failure{exit.Status(), fmt.Sprintf("rank %d failed: %s", rank, exit)}
 }
 
 func exitOf(status int) proc.Exit {

@@ -54,7 +54,10 @@ func (t *team) run(ctx context.Context, processes []launch.Process) (Outcome, er
 		return Outcome{}, err
 	}
 	outcome := t.judge(cause)
-	outcome.Leftovers = leftovers
+	// mpirun does not wait for the helpers and ranks that it has told to end.
+	if t.mpi == nil {
+		outcome.Leftovers = leftovers
+	}
 	return outcome, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"net"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,20 +39,24 @@ func (e Env) forHosts(hosts []string, ranks int) Env {
 }
 
 // ranksOn spreads ranks evenly, with the remainder on the first hosts.
-func ranksOn(host, hosts, ranks int) int {
-	return (ranks + hosts - 1 - host) / hosts
+func ranksOn(place, hosts, ranks int) int {
+	return (ranks + hosts - 1 - place) / hosts
 }
 
 func hostSlots(hosts []string, ranks int) string {
 	slots := make([]string, len(hosts))
-	for i, host := range hosts {
-		slots[i] = host + ":" + strconv.Itoa(ranksOn(i, len(hosts), ranks))
+	for i, name := range hosts {
+		slots[i] = name + ":" + strconv.Itoa(ranksOn(i, len(hosts), ranks))
 	}
 	return strings.Join(slots, ",")
 }
 
-// addresses maps each interface of a host to its first address.
-type addresses map[string]string
+// host is a node's answer to the survey.
+type host struct {
+	Name      string            `json:"name"`
+	Place     int               `json:"place"`     // in Slurm's order of the nodes
+	Addresses map[string]string `json:"addresses"` // the first of each interface
+}
 
 // PrintInterfaces writes the interfaces of this machine that are up and have an address.
 func PrintInterfaces(w io.Writer) error {
@@ -59,34 +64,34 @@ func PrintInterfaces(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	found := addresses{}
+	found := host{Name: os.Getenv("SLURMD_NODENAME"), Addresses: map[string]string{}}
+	found.Place, _ = strconv.Atoi(os.Getenv("SLURM_NODEID"))
 	for _, candidate := range interfaces {
 		all, _ := candidate.Addrs()
 		for _, address := range slices.Backward(all) {
 			if ip, ok := address.(*net.IPNet); ok && candidate.Flags&net.FlagUp != 0 && !ip.IP.IsLinkLocalUnicast() {
-				found[candidate.Name] = ip.IP.String()
+				found.Addresses[candidate.Name] = ip.IP.String()
 			}
 		}
 	}
 	return json.NewEncoder(w).Encode(found)
 }
 
-func (m MPI) commonInterface() (string, error) {
-	if len(m.Hosts) == 0 {
-		return "", nil
-	}
+// survey asks the hosts about themselves. It returns them in Slurm's order, in
+// which srun starts a launcher's daemons whatever order the launcher asked for.
+func (m MPI) survey() ([]host, error) {
 	srun, err := proc.LookPath("srun", m.Dir, m.Env)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	count := strconv.Itoa(len(m.Hosts))
 	output, err := m.Ask(Process{Env: m.Env, Argv: []string{
 		srun, "--nodes=" + count, "--ntasks=" + count, "--nodelist=" + strings.Join(m.Hosts, ","), m.Self, InterfacesCommand,
 	}})
-	var hosts []addresses
+	var hosts []host
 	for line := range strings.Lines(output) {
-		if host := (addresses{}); json.Unmarshal([]byte(line), &host) == nil {
-			hosts = append(hosts, host)
+		if answer := (host{}); json.Unmarshal([]byte(line), &answer) == nil && answer.Name != "" {
+			hosts = append(hosts, answer)
 		}
 	}
 	// srun exits 0 when a node fails, so count the answers.
@@ -94,27 +99,49 @@ func (m MPI) commonInterface() (string, error) {
 		err = fmt.Errorf("%d answered", len(hosts))
 	}
 	if err != nil {
-		return "", fmt.Errorf("asking %s nodes for their network interfaces: %w: %s", count, err, strings.TrimSpace(output))
+		return nil, fmt.Errorf("asking %s nodes for their network interfaces: %w: %s", count, err, strings.TrimSpace(output))
 	}
-	return chooseInterface(m.Interfaces, hosts)
+	slices.SortFunc(hosts, func(a, b host) int { return a.Place - b.Place })
+	return hosts, nil
+}
+
+// spread readies the job for its hosts, and returns the interface between them, if one was chosen.
+func (m *MPI) spread() (string, error) {
+	if m.Env = m.Env.forHosts(m.Hosts, m.Ranks); len(m.Hosts) == 0 {
+		return "", nil
+	}
+	hosts, err := m.survey()
+	if err != nil {
+		return "", err
+	}
+	m.Hosts = nil
+	for _, h := range hosts {
+		m.Hosts = append(m.Hosts, h.Name)
+	}
+	m.Env = m.Env.forHosts(m.Hosts, m.Ranks)
+	network, err := chooseInterface(m.Interfaces, hosts)
+	if network != "" {
+		m.Env = m.Env.withDefaults("NCCL_SOCKET_IFNAME="+network, "GLOO_SOCKET_IFNAME="+network)
+	}
+	return network, err
 }
 
 // chooseInterface returns the first candidate that every host has. Without
 // candidates it looks for one on which the hosts' addresses differ, which rules
 // out loopback and container bridges, and else leaves the choice to MPI.
-func chooseInterface(candidates []string, hosts []addresses) (string, error) {
+func chooseInterface(candidates []string, hosts []host) (string, error) {
 	for _, name := range candidates {
-		if !slices.ContainsFunc(hosts, func(host addresses) bool { return host[name] == "" }) {
+		if !slices.ContainsFunc(hosts, func(h host) bool { return h.Addresses[name] == "" }) {
 			return name, nil
 		}
 	}
 	if len(candidates) > 0 {
 		return "", fmt.Errorf("%w (tried %s)", ErrNoInterface, strings.Join(candidates, ", "))
 	}
-	for _, name := range slices.Sorted(maps.Keys(hosts[0])) {
+	for _, name := range slices.Sorted(maps.Keys(hosts[0].Addresses)) {
 		distinct := map[string]bool{}
-		for _, host := range hosts {
-			distinct[host[name]] = true
+		for _, h := range hosts {
+			distinct[h.Addresses[name]] = true
 		}
 		if len(distinct) == len(hosts) && !distinct[""] {
 			return name, nil

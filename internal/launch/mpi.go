@@ -35,17 +35,13 @@ type Launch struct {
 
 // Plan works out the call. The caller closes the launch once its processes have ended.
 func (m MPI) Plan() (*Launch, error) {
-	m.Env = m.Env.forHosts(m.Hosts, m.Ranks)
 	launcher, family, err := m.findLauncher()
 	if err != nil {
 		return nil, err
 	}
-	network, err := m.commonInterface()
+	network, err := m.spread()
 	if err != nil {
 		return nil, err
-	}
-	if network != "" {
-		m.Env = m.Env.withDefaults("NCCL_SOCKET_IFNAME="+network, "GLOO_SOCKET_IFNAME="+network)
 	}
 	private, err := scratch.New("")
 	if err != nil {

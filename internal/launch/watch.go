@@ -20,7 +20,7 @@ const (
 const (
 	startedPrefix = "started-"
 	passedPrefix  = "passed-"
-	failureFormat = "ctestrun: rank %s failed with status %d\n"
+	failureFormat = "ctestrun: rank %s exited with status %d\n"
 )
 
 // Failure is a rank that ended badly by itself.
@@ -42,7 +42,7 @@ type watch struct {
 // MPI_Abort, after which the launcher may kill a rank before it can report.
 func failureLines() []*regexp.Regexp {
 	return []*regexp.Regexp{
-		regexp.MustCompile(`ctestrun: rank (\d+) failed with status (\d+)`),
+		regexp.MustCompile(`ctestrun: rank (\d+) exited with status (\d+)`),
 		regexp.MustCompile(`MPI_ABORT was invoked on rank (\d+) in communicator()`),
 		regexp.MustCompile(`Abort\(-?\d+\) on node (\d+) \(rank \d+ in comm()`),
 	}
