@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ctestrun/internal/config"
 	"ctestrun/internal/console"
 	"ctestrun/internal/fault"
 	"ctestrun/internal/junit"
@@ -40,7 +41,7 @@ It exits 0 once the reports are made, whatever the run's verdict.`,
 		RunE: o.run,
 	}
 	flags := cmd.Flags()
-	flags.String("test-dir", "", "take the last run of the build tree in `DIR`")
+	config.AddLocateFlags(flags)
 	flags.StringVar(&o.HTML, "html", "", "write a web page to `FILE`")
 	flags.StringVar(&o.Trace, "trace", "", "write a trace for Perfetto to `FILE`")
 	flags.StringVar(&o.JSON, "json", "", "write the JSON record to `FILE`")
@@ -51,7 +52,10 @@ It exits 0 once the reports are made, whatever the run's verdict.`,
 
 func (o *reportOptions) run(cmd *cobra.Command, sources []string) error {
 	if len(sources) == 0 {
-		dir, _ := cmd.Flags().GetString("test-dir")
+		dir, _, err := config.Locate(cmd.Flags())
+		if err != nil {
+			return err
+		}
 		journal := filepath.Join(dir, "Testing", "ctestrun", "last-run.jsonl")
 		if _, err := os.Stat(journal); errors.Is(err, fs.ErrNotExist) {
 			return fault.Broken(fmt.Errorf("no run is recorded in %s", filepath.Dir(journal)),

@@ -1,6 +1,8 @@
 package htmlreport
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"ctestrun/internal/result"
@@ -13,7 +15,6 @@ const messageLimit = 500
 // page is what the scripts know of a run. Times are in microseconds, and moments count from the timeline's origin.
 type page struct {
 	Verdict   result.Verdict    `json:"verdict"`
-	Counts    result.Counts     `json:"-"`
 	Start     time.Time         `json:"start,omitzero"`
 	Duration  int64             `json:"duration"`
 	Host      string            `json:"host,omitempty"`
@@ -21,7 +22,6 @@ type page struct {
 	Parallel  int               `json:"parallel,omitempty"`
 	Shards    []result.Shard    `json:"shards,omitempty"`
 	Problems  []string          `json:"problems,omitempty"`
-	Empty     []string          `json:"empty,omitempty"`
 	Leftovers []result.Leftover `json:"leftovers,omitempty"`
 	Length    int64             `json:"length"`
 	Deadline  *int64            `json:"deadline,omitempty"` // if the run got that far
@@ -68,14 +68,16 @@ type attempt struct {
 
 func newPage(run *result.Run) (page, *outputs) {
 	p := page{
-		Verdict: run.Verdict(), Counts: run.Counts(),
-		Start: run.Start, Duration: run.Duration.Microseconds(),
+		Verdict: run.Verdict(), Start: run.Start, Duration: run.Duration.Microseconds(),
 		Host: run.Host, TestDir: run.TestDir, Parallel: run.Parallel, Shards: run.Shards,
-		Problems: run.Problems, Empty: run.Empty, Leftovers: run.Leftovers,
+		Problems: run.Problems, Leftovers: run.Leftovers,
 		Steps: make([]item, len(run.Steps)), Tests: make([]item, len(run.Tests)),
 	}
 	if !run.Deadline.IsZero() && !run.Start.IsZero() {
 		p.Budget = run.Deadline.Sub(run.Start).Microseconds()
+	}
+	if run.Policy.NoTests != "ignore" {
+		p.Problems = slices.Concat(run.Problems, run.Empty)
 	}
 	printed := &outputs{}
 	for i := range run.Steps {
@@ -106,12 +108,8 @@ func newTest(test *result.Test, printed *outputs) item {
 }
 
 func newAttempt(a *result.Attempt, printed *outputs) attempt {
-	message := a.Message
-	if message == "" {
-		message = a.Kind
-	}
 	return attempt{
-		Status: a.Status, Message: excerpt(message, messageLimit), Duration: a.Duration.Microseconds(),
+		Status: a.Status, Message: excerpt(cmp.Or(a.Message, a.Kind), messageLimit), Duration: a.Duration.Microseconds(),
 		Retry: a.Retry, Node: a.Node, Batched: a.Batched, Metrics: a.Metrics,
 		CPU: a.CPU, Starved: a.CPU.Starved(), Output: printed.add(a),
 	}

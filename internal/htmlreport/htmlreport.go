@@ -61,12 +61,13 @@ func Write(w io.Writer, run *result.Run) error {
 	}
 	style, styleHash := inline(pageCSS)
 	script, scriptHash := inline(commonJS + attemptsJS + sectionsJS + tableJS + timelineJS + mainJS)
-	headline, tone := headline(data.Verdict, data.Counts)
+	counts := run.Counts()
+	headline, tone := headline(data.Verdict, counts)
 	_, err = strings.NewReplacer(
 		"{{headline}}", headline,
 		"{{tone}}", tone,
 		"{{reason}}", text(data.Verdict.Reason),
-		"{{plain}}", plainSummary(run, data.Counts),
+		"{{plain}}", plainSummary(run, counts),
 		"{{style}}", style,
 		"{{styleHash}}", styleHash,
 		"{{script}}", script,

@@ -37,7 +37,7 @@ function showHeader(page, table) {
 function showTrouble(page, table) {
   const { run } = page;
   const having = (...statuses) => statuses.flatMap((status) => page.byStatus.get(status) ?? []);
-  fillSection("problems", [...(run.problems ?? []), ...(run.empty ?? [])], 10, (text) => el("p", "problem", visibleOutput(text)));
+  fillSection("problems", run.problems ?? [], 10, (text) => el("p", "problem", visibleOutput(text)));
 
   const failedSteps = run.steps.filter((step) => !isOK(step.status) && step.status !== "not-started");
   fillSection("failures", [...failedSteps, ...having("failed", "error", "cut-off")], 10, (item, i) => itemView(page, item, i < 3));

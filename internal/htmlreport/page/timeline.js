@@ -239,9 +239,12 @@ class Timeline {
     }
   }
 
+  // #fit shortens a label in the middle, as shortName does.
   #fit(label, room) {
     const width = this.#context.measureText(label).width;
-    return width <= room ? label : `${label.slice(0, Math.max((label.length * room) / width - 2, 1))}…`;
+    if (width <= room) return label;
+    const half = Math.max(Math.floor((label.length * room) / width / 2) - 1, 2);
+    return `${label.slice(0, half)}…${label.slice(-half)}`;
   }
 
   // #nearest is a lane's attempt closest to a moment, with its distance.
