@@ -8,5 +8,7 @@ func commands() []*cobra.Command {
 		// one line each
 		newReportCommand(),
 		newExecCommand(), newWrapperCommand(), newRankCommand(), newInterfacesCommand(),
+		newMergeCommand(),
+		newWrapperCommand(), newRankCommand(), newInterfacesCommand(),
 	}
 }

@@ -220,9 +220,11 @@ func TestPassesMergeIntoTheRun(t *testing.T) {
 }
 
 func BenchmarkMerge(b *testing.B) {
-	runs := []*result.Run{largeRun(100_000), largeRun(90_000)}
-	stamp(runs...)
 	for b.Loop() {
+		b.StopTimer()
+		runs := []*result.Run{largeRun(100_000), largeRun(90_000)}
+		stamp(runs...)
+		b.StartTimer()
 		if _, err := Merge(runs); err != nil {
 			b.Fatal(err)
 		}

@@ -42,8 +42,8 @@ type reader struct {
 	*scanner
 	run  result.Run
 	note *runNote // nil unless ctestrun wrote the report
-	// admitted is set once a counter says that something failed.
-	admitted bool
+	// admitted is the last suite whose counters say that something failed.
+	admitted *etree.Element
 }
 
 func read(in io.Reader) (*result.Run, error) {
@@ -126,7 +126,9 @@ func (r *reader) readCounters(head *etree.Element, isRoot bool) {
 		n, _ := strconv.Atoi(attr(head, key)) // a missing counter says nothing
 		return max(n, 0)
 	}
-	r.admitted = r.admitted || number("failures") > 0 || number("errors") > 0
+	if number("failures") > 0 || number("errors") > 0 {
+		r.admitted = head
+	}
 	r.run.Host = cmp.Or(r.run.Host, attr(head, "hostname"))
 	r.run.Parallel = max(r.run.Parallel, number("parallel"))
 	if r.run.Start.IsZero() {
@@ -206,8 +208,8 @@ func (r *reader) finish() *result.Run {
 		run.Tests = r.run.Tests
 		return &run
 	}
-	if c := run.Counts(); r.admitted && c.Failed+c.Errors+c.Flaky == 0 {
-		run.Problems = []string{"a report counts failures or errors, but none of its cases shows one"}
+	if c := run.Counts(); r.admitted != nil && c.Failed+c.Errors+c.Flaky == 0 {
+		run.Problems = []string{fmt.Sprintf("suite %q counts failures or errors, but no case in its report shows one", attr(r.admitted, "name"))}
 	}
 	return &run
 }

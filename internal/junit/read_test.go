@@ -231,13 +231,14 @@ func FuzzRead(f *testing.F) {
 		if err != nil {
 			return
 		}
+		counts, verdict := run.Counts(), run.Verdict()
 		merged, err := Merge([]*result.Run{run})
 		if err != nil {
 			return
 		}
 		back := parsed(t, written(t, merged, Options{}))
-		if back.Counts() != run.Counts() || back.Verdict().Exit != run.Verdict().Exit {
-			t.Errorf("got %+v %+v, want %+v %+v", back.Counts(), back.Verdict(), run.Counts(), run.Verdict())
+		if back.Counts() != counts || back.Verdict().Exit != verdict.Exit {
+			t.Errorf("got %+v %+v, want %+v %+v", back.Counts(), back.Verdict(), counts, verdict)
 		}
 	})
 }

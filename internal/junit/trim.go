@@ -71,22 +71,24 @@ func ending(text string, size int) string {
 // Escapes can multiply a text's size, so each try is measured, not estimated.
 func (r *report) writeWithin(w io.Writer, limit int) error {
 	texts := textSizesOf(r.run)
-	room := min(texts.okTotal+texts.failedTotal, limit)
-	var bare *draft
+	bare := sync.OnceValue(func() int { return r.draft(allowance{}, 0).size })
+	room := texts.okTotal + texts.failedTotal
+	// fit shrinks room, which came to used bytes, to a little less than should fit.
+	fit := func(used int) { room = int(0.9 * float64(room) * float64(limit-bare()) / float64(used)) }
+	if room > limit {
+		fit(room)
+	}
 	for room > 0 {
 		try := r.draft(texts.share(room), limit)
 		if try.size <= limit {
 			_, err := io.Copy(w, io.MultiReader(try.chunks...))
 			return err
 		}
-		if bare == nil {
-			bare = r.draft(allowance{}, 0)
-		}
-		if bare.size > limit {
-			// The cases alone are too many, so there is nothing to gain by leaving out all output.
-			break
-		}
-		room = int(0.95 * float64(room) * float64(limit-bare.size) / float64(try.size-bare.size))
+		fit(max(try.size-bare(), 1))
+	}
+	if len(texts.ok)+len(texts.failed) > 0 && bare() > limit {
+		// The cases alone are too many, so there is nothing to gain by leaving out all output.
+		room = limit
 	}
 	return r.write(w, texts.share(room))
 }

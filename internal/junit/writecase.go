@@ -94,7 +94,8 @@ func (r *report) caseElement(test *result.Test, keep allowance) *etree.Element {
 			switch {
 			case l.tag(i) != tag:
 			case i == l.main:
-				r.addResult(e, tag, main, keep).SetText(cmp.Or(ending(output, failureBodySize), keep.message(main)))
+				shown := r.addResult(e, tag, main, keep)
+				shown.SetText(cmp.Or(ending(output, failureBodySize), attr(shown, "message")))
 			default:
 				r.addRerun(e, tag, &l.attempts[i], keep)
 			}

@@ -1,0 +1,122 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"ctestrun/internal/atomicfile"
+	"ctestrun/internal/console"
+	"ctestrun/internal/fault"
+	"ctestrun/internal/history"
+	"ctestrun/internal/junit"
+	"ctestrun/internal/result"
+)
+
+type mergeOptions struct {
+	output, history string
+	junit           junit.Options
+	policy          result.Policy
+}
+
+func newMergeCommand() *cobra.Command {
+	var o mergeOptions
+	cmd := &cobra.Command{
+		Use:   "merge -o OUT FILE...",
+		Short: "Make one JUnit report of attempts, shards or other tools' reports",
+		Long: `Make one JUnit report of several, and exit as a run with those results would.
+
+A later file is a later attempt, and only a pass clears a failure. Shards must
+all be there, and be cut from one plan.`,
+		Example: `  ctestrun merge -o results.xml shard-*/results.xml
+  ctestrun merge -o results.xml results.xml rerun.xml
+  ctestrun merge --history history.json results.xml`,
+		ValidArgsFunction: cobra.FixedCompletions([]string{"xml", "intermediate"}, cobra.ShellCompDirectiveFilterFileExt),
+		RunE: func(cmd *cobra.Command, files []string) error {
+			return o.merge(cmd.Context(), files)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&o.output, "output", "o", "", "write the merged report to `FILE`, which may be one of the inputs")
+	flags.StringVar(&o.history, "history", "", "add the reports' durations and outcomes to the history in `FILE`")
+	flags.BoolVar(&o.junit.Strict, "junit-strict", false, "write a report that the Jenkins xunit and Surefire schemas accept")
+	flags.BoolVar(&o.policy.FailOnFlaky, "fail-on-flaky", false, "fail if a test passed only on a later attempt")
+	flags.BoolVar(&o.policy.FailOnSkip, "fail-on-skip", false, "fail if a test was skipped")
+	return cmd
+}
+
+func (o mergeOptions) merge(ctx context.Context, files []string) error {
+	switch {
+	case len(files) == 0:
+		return fault.Usage(errors.New("merge was given no report"), "name them in the order they ran: ctestrun merge -o OUT FILE...")
+	case o.output == "" && o.history == "":
+		return fault.Usage(errors.New("merge has nowhere to write"), "give -o FILE for a report, or --history FILE")
+	}
+	limitMemory(files)
+	run, err := mergeFiles(files)
+	if err != nil {
+		return err
+	}
+	run.Policy.FailOnFlaky = run.Policy.FailOnFlaky || o.policy.FailOnFlaky
+	run.Policy.FailOnSkip = run.Policy.FailOnSkip || o.policy.FailOnSkip
+
+	var written []string
+	if o.output != "" {
+		if err := atomicfile.Write(o.output, func(w io.Writer) error { return junit.Write(w, run, o.junit) }); err != nil {
+			return fault.Broken(fmt.Errorf("cannot write the report: %w", err), "")
+		}
+		written = append(written, o.output)
+	}
+	if o.history != "" {
+		warning, err := history.Update(ctx, o.history, run)
+		if err != nil {
+			return fault.Broken(err, "")
+		}
+		if warning != "" {
+			fmt.Fprintln(os.Stderr, "ctestrun:", warning)
+		}
+	}
+
+	out := console.New(os.Stdout, console.Options{})
+	out.Summary(run, console.Closing{Reports: written})
+	out.Close(ctx)
+	if exit := run.Verdict().Exit; exit != result.ExitOK {
+		return exitStatus(exit)
+	}
+	return nil
+}
+
+// limitMemory has the collector work harder as the heap nears the size that these
+// reports need. Left alone it would let the heap grow to twice that.
+func limitMemory(files []string) {
+	var size int64
+	for _, file := range files {
+		if info, err := os.Stat(file); err == nil {
+			size += info.Size()
+		}
+	}
+	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), max(size*5/2, 250<<20)))
+}
+
+func mergeFiles(files []string) (*result.Run, error) {
+	runs, errs := make([]*result.Run, len(files)), make([]error, len(files))
+	var readers errgroup.Group
+	readers.SetLimit(4)
+	for i, file := range files {
+		readers.Go(func() error {
+			runs[i], errs[i] = junit.ReadFile(file)
+			return errs[i]
+		})
+	}
+	if readers.Wait() != nil {
+		return nil, cmp.Or(errs...) // the first by position, whichever was read first
+	}
+	return junit.Merge(runs)
+}
