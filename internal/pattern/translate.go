@@ -146,7 +146,7 @@ func (t *translator) class(start int) error {
 		low := t.expr[t.at-2]
 		high := t.next()
 		if low > high {
-			return t.fail(t.at-2, "range runs backwards", "put - first or last in [...] to match a dash")
+			return t.fail(t.at-3, "range runs backwards", "put - first or last in [...] to match a dash")
 		}
 		t.literal(low)
 		t.out.WriteByte('-')
