@@ -7,6 +7,7 @@ func commands() []*cobra.Command {
 	return []*cobra.Command{
 		// one line each
 		newReportCommand(),
+		newHistoryCommand(),
 		newExecCommand(), newWrapperCommand(), newRankCommand(), newInterfacesCommand(),
 		newMergeCommand(),
 		newWrapperCommand(), newRankCommand(), newInterfacesCommand(),

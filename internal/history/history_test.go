@@ -68,10 +68,10 @@ func TestDisturbedAttemptsLeaveTheEstimateAlone(t *testing.T) {
 	}
 }
 
-func lasting(name string, seconds ...time.Duration) []*result.Run {
+func lasting(name string, seconds ...int) []*result.Run {
 	runs := make([]*result.Run, len(seconds))
 	for i, s := range seconds {
-		runs[i] = runOf(test(name, pass(s*time.Second)))
+		runs[i] = runOf(test(name, pass(time.Duration(s)*time.Second)))
 	}
 	return runs
 }
