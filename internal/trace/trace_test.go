@@ -51,8 +51,8 @@ func TestWrite(t *testing.T) {
 func TestRoundingMakesNoOverlap(t *testing.T) {
 	const length = 1600 * time.Nanosecond
 	run := &result.Run{Start: at(0)}
-	for i := range time.Duration(20) {
-		run.Tests = append(run.Tests, result.Test{Attempts: []result.Attempt{{Status: result.Passed, Start: at(i * length), Duration: length}}})
+	for start := time.Duration(0); start < 20*length; start += length {
+		run.Tests = append(run.Tests, result.Test{Attempts: []result.Attempt{{Status: result.Passed, Start: at(start), Duration: length}}})
 	}
 	var end int64
 	for e := range events(run) {
