@@ -42,6 +42,7 @@ It exits 0 once the reports are made, whatever the run's verdict.`,
 	}
 	flags := cmd.Flags()
 	config.AddLocateFlags(flags)
+	_ = flags.MarkHidden("history") // no report reads it
 	flags.StringVar(&o.HTML, "html", "", "write a web page to `FILE`")
 	flags.StringVar(&o.Trace, "trace", "", "write a trace for Perfetto to `FILE`")
 	flags.StringVar(&o.JSON, "json", "", "write the JSON record to `FILE`")
