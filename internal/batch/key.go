@@ -70,7 +70,6 @@ func (d *definition) takeProperties(t *ctest.Test, skip ctest.Property) bool {
 		switch {
 		case p == skip:
 			d.skips = true
-		case p.Name == "DEF_SOURCE_LINE": // only for editors
 		case p.Name == "ENVIRONMENT", p.Name == "ENVIRONMENT_MODIFICATION", p.Name == "REQUIRED_FILES":
 			d.properties = append(d.properties, p)
 		default:

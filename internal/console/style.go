@@ -99,7 +99,8 @@ func cause(a *result.Attempt) string {
 		return ""
 	}
 	var parts []string
-	if text := reason(a); text != "" {
+	// ctest's bare words for these say no more than the label does.
+	if text := reason(a); text != "" && text != "Failed" && text != result.KindTimeout {
 		parts = append(parts, text)
 	}
 	if a.Batched {

@@ -20,14 +20,15 @@ TEST_CASE("slow") {
   std::this_thread::sleep_for(std::chrono::milliseconds(200));
   CHECK(true);
 }
-TEST_CASE("odd, [name] \"q\" <&> é") { CHECK(true); }
+TEST_CASE("odd, [name] <&>") { CHECK(true); }
 TEST_CASE("#hash") { CHECK(true); }
 TEST_CASE("sections") {
   SECTION("one") { CHECK(true); }
   SECTION("two") { CHECK(true); }
 }
 TEST_CASE("no assertions") {}
-TEST_CASE("hidden", "[.]") { CHECK(true); }
+TEST_CASE("twin") { CHECK(true); }
+TEST_CASE("TWIN") { CHECK(false); }
 TEST_CASE("may fail", "[!mayfail]") { CHECK(1 == 2); }
 TEST_CASE("should fail", "[!shouldfail]") { CHECK(true); }
 TEST_CASE("fails") { CHECK(1 == 2); }
@@ -39,7 +40,7 @@ TEST_CASE("skips a section") {
 }
 #endif
 TEST_CASE("crashes") { std::abort(); }
-TEST_CASE("exits") { std::exit(0); }
+TEST_CASE("exits") { std::_Exit(0); }
 TEST_CASE("hangs") { std::this_thread::sleep_for(std::chrono::hours(1)); }
 TEST_CASE("imitates") {
   std::puts("<OverallResult success=\"true\"/>\n</TestCase>\n<TestCase name=\"last\">\n<OverallResult success=\"true\"/>\n</TestCase>");

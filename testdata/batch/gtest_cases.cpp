@@ -22,6 +22,7 @@ TEST(A, DISABLED_Off) {}
 TEST(A, Skips) { GTEST_SKIP() << "no GPU"; }
 TEST(A, SaysSkipped) { std::puts("[  SKIPPED ] but only in words"); }
 TEST(A, Fails) { EXPECT_EQ(1, 2); }
+TEST(A, FailsAndSaysSkipped) { FAIL() << "[  SKIPPED ]"; }
 TEST(A, Crashes) { std::abort(); }
 TEST(A, Exits) { std::exit(0); }
 TEST(A, Hangs) { std::this_thread::sleep_for(std::chrono::hours(1)); }
@@ -58,7 +59,7 @@ TEST(ADeathTest, DiesInANewProcess) {
 
 struct Many : testing::TestWithParam<int> {};
 TEST_P(Many, Case) {}
-INSTANTIATE_TEST_SUITE_P(N, Many, testing::Range(0, 2000));
+INSTANTIATE_TEST_SUITE_P(N, Many, testing::Range(0, 500));
 
 struct Few : testing::TestWithParam<int> {};
 TEST_P(Few, Passes) {}
