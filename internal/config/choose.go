@@ -21,7 +21,7 @@ func (l *loader) choose(names []string, top *reading) ([]part, error) {
 	known := l.file.tagNames()
 	for _, tag := range slices.Concat(top.tags, top.skipTags) {
 		if !slices.Contains(known, tag) {
-			return nil, l.unknown("tag", tag, known)
+			return nil, l.file.unknown("tag", tag, known)
 		}
 	}
 	sections, err := l.candidates(names, top)
@@ -69,7 +69,7 @@ func (l *loader) candidates(names []string, top *reading) ([]*section, error) {
 	for _, name := range names {
 		at := slices.Index(known, name)
 		if at < 0 {
-			return nil, l.unknown("suite", name, known)
+			return nil, l.file.unknown("suite", name, known)
 		}
 		if !slices.Contains(sections, f.suites[at]) {
 			sections = append(sections, f.suites[at])
@@ -91,9 +91,9 @@ func (l *loader) hasTree(s *section, top *reading) bool {
 	return len(s.commands) == 0 || s.flat.has("test-dir") || s.flat.has("preset")
 }
 
-func (l *loader) unknown(kind, name string, known []string) error {
-	if l.file.path != "" {
-		return fault.Usage(fmt.Errorf("unknown %s %q (%s)", kind, name, l.file.name), suggest(name, known, kind+"s"))
+func (f *file) unknown(kind, name string, known []string) error {
+	if f.path != "" {
+		return fault.Usage(fmt.Errorf("unknown %s %q (%s)", kind, name, f.name), suggest(name, known, kind+"s"))
 	}
 	hint := "name a config with --config"
 	if kind == "suite" {

@@ -3,6 +3,7 @@ package config
 import (
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -38,10 +39,33 @@ func (l *loader) params(section *section, r *reading, s *Suite, model string) pa
 	for _, variant := range s.Models.Variants {
 		layers = append(layers, l.file.variantParams[variant.Name])
 	}
-	for _, more := range append(layers, assignments(r.params)) {
-		maps.Copy(p, more)
+	// A value may use those below it, and --set holds throughout.
+	set := assignments(r.params)
+	maps.Copy(p, set)
+	for _, more := range layers {
+		p = (&expander{root: l.file.root, params: p}).with(more)
+		maps.Copy(p, set)
 	}
 	return p
+}
+
+// checkSet refuses a --set that nothing reads, which is most likely misspelled.
+func (f *file) checkSet(pairs []string) error {
+	if len(pairs) == 0 {
+		return nil
+	}
+	var known []string
+	for _, match := range regexp.MustCompile(`\{([\pL\d_-]+)(?:\?|\.\.\.)?\}`).FindAllStringSubmatch(f.text, -1) {
+		known = append(known, match[1])
+	}
+	slices.Sort(known)
+	known = slices.Compact(known)
+	for _, pair := range pairs {
+		if name, _, _ := strings.Cut(pair, "="); !slices.Contains(known, name) {
+			return f.unknown("parameter", name, known)
+		}
+	}
+	return nil
 }
 
 // expander fills in the placeholders of what a suite holds.
@@ -110,14 +134,19 @@ func (x *expander) environment(env launch.Env, pairs []string) launch.Env {
 	return env
 }
 
+// with returns the parameters with more on top, filled in.
+func (x *expander) with(more params) params {
+	p := maps.Clone(x.params)
+	for name, value := range more {
+		p[name] = x.word(value)
+	}
+	return p
+}
+
 func (x *expander) requests(needs []steps.Request) []steps.Request {
 	var requests []steps.Request
 	for _, need := range needs {
-		p := maps.Clone(x.params)
-		for name, value := range need.Params {
-			p[name] = x.word(value)
-		}
-		requests = append(requests, steps.Request{Step: x.word(need.Step), Params: p})
+		requests = append(requests, steps.Request{Step: x.word(need.Step), Params: x.with(need.Params)})
 	}
 	return requests
 }

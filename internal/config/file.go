@@ -22,7 +22,7 @@ const fileVersion = 1
 // file is a decoded config. The zero value stands for none.
 type file struct {
 	path, name string // absolute, and as messages spell it
-	root       string
+	root, text string
 	// rootless is set if the root's markers were not found. It matters only to a run that uses the root.
 	rootless error
 
@@ -92,7 +92,7 @@ func readFile(path, cwd string) (*file, error) {
 
 func decodeFile(path, cwd, text string) (*file, error) {
 	f := &file{
-		path: path, name: path, root: filepath.Dir(path),
+		path: path, name: path, text: text, root: filepath.Dir(path),
 		models: map[string]modelExtras{}, variantParams: map[string]params{}, steps: steps.Catalog{},
 	}
 	if relative, err := filepath.Rel(cwd, path); err == nil && len(relative) < len(path) {
@@ -170,9 +170,13 @@ func named(read func(name string, value node)) func(node) {
 	}
 }
 
+func isPlainName(name string) bool {
+	return name != "" && name[0] != '-' && !strings.ContainsAny(name, ",\n") && name == strings.TrimSpace(name)
+}
+
 func plainName(n node) string {
 	name := n.text()
-	if strings.HasPrefix(name, "-") || strings.ContainsAny(name, ",\n") || name != strings.TrimSpace(name) {
+	if !isPlainName(name) {
 		n.failf("several names are a list: [a, b]", "the name %q starts with a dash, holds a comma or has space around it", name)
 	}
 	return name

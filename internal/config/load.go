@@ -50,6 +50,9 @@ func Load(flags *pflag.FlagSet, suites []string) (*Settings, error) {
 	if json := l.flags.last("json").text; strings.HasPrefix(json, "--") {
 		return nil, fault.Usage(fmt.Errorf("--json needs a value, and got the flag %s", json), "write --json FILE")
 	}
+	if err := l.file.checkSet(top.params); err != nil {
+		return nil, err
+	}
 	s := &top.call
 	s.File, s.Root, s.Steps, s.Models = l.file.path, l.file.root, l.file.steps, l.file.catalog
 	s.Presets = preset.Source{Dir: l.cwd, File: top.presetsFile, Env: os.Environ()}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
@@ -97,7 +98,7 @@ func parseNumber(text string) (float64, error) {
 
 // ParseDuration reads 45m, 1h30m, 2700 (seconds) or 00:45:00.
 func ParseDuration(text string) (time.Duration, error) {
-	spelled := strings.Join(strings.Fields(text), " ")
+	spelled := strings.TrimSpace(text)
 	switch parts := strings.Split(spelled, ":"); {
 	case len(parts) == 2 && isDigits(parts[0]) && isDigits(parts[1]):
 		return 0, invalid(text, "could be hours and minutes, or minutes and seconds",
@@ -108,10 +109,19 @@ func ParseDuration(text string) (time.Duration, error) {
 		spelled += "s"
 	}
 	d, err := time.ParseDuration(spelled)
+	if err != nil {
+		d, err = time.ParseDuration(shortUnits(spelled))
+	}
 	if err != nil || d < 0 {
 		return 0, invalid(text, "is not a duration", "write 45m, 1h30m, 2700 (seconds) or 00:45:00")
 	}
 	return d, nil
+}
+
+// shortUnits turns "1 hour 30 min" into 1h30m. Two numbers in a row stay apart.
+func shortUnits(text string) string {
+	return regexp.MustCompile(` *(?:(h)(?:ours?|rs?)?|(m)(?:inutes?|ins?)?|(s)(?:econds?|ecs?)?) *`).
+		ReplaceAllString(strings.ToLower(text), "$1$2$3")
 }
 
 func isSexagesimal(text string) bool { return len(text) == 2 && isDigits(text) && text < "60" }
@@ -206,6 +216,19 @@ func checkChoice(text string, choices []string) error {
 		return nil
 	}
 	return invalid(text, "is not one of "+strings.Join(choices, ", "), strings.TrimSpace(fault.DidYouMean(text, choices)))
+}
+
+func parseGPUs(text string) (string, error) {
+	ids, err := parseNames(text)
+	return strings.Join(ids, ","), err
+}
+
+// parseFilled refuses an empty value, since `--test-dir "$UNSET"` would otherwise test another tree.
+func parseFilled(text string) (string, error) {
+	if text == "" {
+		return "", fault.Usage(errors.New("the value is empty"), "")
+	}
+	return text, nil
 }
 
 func parseWhole(text string) ([]string, error) { return []string{text}, nil }

@@ -16,7 +16,7 @@ type values struct {
 	level                           level
 	retries                         *int
 	untilStop                       time.Duration
-	config, preset, presetsFile     string
+	presetsFile                     string
 	positions, names, excludedNames string
 	models, variants                []string
 	tags, skipTags, params          []string
@@ -35,14 +35,14 @@ func (v *values) settings() table {
 
 func (v *values) finding() table {
 	return table{
-		{name: "test-dir", also: "--build-dir", arg: "DIR", is: perSuite | path | locates | again, set: text(&v.suite.TestDir),
+		{name: "test-dir", also: "--build-dir", arg: "DIR", is: perSuite | path | locates | again, set: to(&v.suite.TestDir, parseFilled),
 			help: "the build tree (default: the current directory)"},
-		{name: "preset", arg: "NAME", is: perSuite | locates | again, set: text(&v.preset),
+		{name: "preset", arg: "NAME", is: perSuite | locates | again, set: to(new(string), parseFilled),
 			help: "a test preset from CMakePresets.json"},
 		{name: "presets-file", arg: "FILE", is: perSuite | path | locates | again | rare, set: text(&v.presetsFile)},
 		{name: "build-config", short: "-C", arg: "CONFIG", is: perSuite | again, set: text(&v.suite.Options.BuildConfig),
 			help: "the configuration of a multi-config tree"},
-		{name: "config", arg: "FILE", is: notInFile | path | locates | again, set: text(&v.config),
+		{name: "config", arg: "FILE", is: notInFile | path | locates | again, set: to(new(string), parseFilled),
 			help: "the config file (default: the nearest ctestrun.yaml upward)"},
 		{name: "ctest", arg: "FILE", is: program | again, set: text(&v.call.Ctest),
 			help: "the ctest to run (default: the one on PATH)"},
@@ -135,7 +135,7 @@ func (v *values) spreading() table {
 			help: "spread the run over a Slurm allocation; -j is per node"},
 		{name: "slurm-arg", key: "slurm-args", arg: "ARG", is: list | verbatim | again, set: add(&c.SlurmArgs, parseWhole),
 			help: "an option for asking Slurm for an allocation; repeatable"},
-		{name: "gpus", arg: "auto|LIST", is: again, set: text(&c.GPUs),
+		{name: "gpus", arg: "auto|LIST", is: again, set: to(&c.GPUs, parseGPUs),
 			help: "give concurrent tests different GPUs"},
 		{name: "tests-per-gpu", arg: "N", is: again, set: to(&c.TestsPerGPU, parsePositive),
 			help: "tests that may share a GPU (default 1)"},

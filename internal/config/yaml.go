@@ -216,7 +216,7 @@ func (n node) decode(sets ...fields) {
 				known = slices.AppendSeq(known, maps.Keys(set))
 			}
 			slices.Sort(known)
-			key.failf(suggest(key.Value, known, "keys here"), "unknown key %q", key.Value)
+			key.failf(suggest(key.Value, slices.Compact(known), "keys here"), "unknown key %q", key.Value)
 		}
 	}
 }
