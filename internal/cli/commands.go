@@ -10,6 +10,5 @@ func commands() []*cobra.Command {
 		newHistoryCommand(),
 		newExecCommand(), newWrapperCommand(), newRankCommand(), newInterfacesCommand(),
 		newMergeCommand(),
-		newWrapperCommand(), newRankCommand(), newInterfacesCommand(),
 	}
 }

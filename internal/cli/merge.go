@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"ctestrun/internal/atomicfile"
 	"ctestrun/internal/console"
 	"ctestrun/internal/fault"
 	"ctestrun/internal/history"
@@ -69,10 +68,10 @@ func (o mergeOptions) merge(ctx context.Context, files []string) error {
 
 	var written []string
 	if o.output != "" {
-		if err := atomicfile.Write(o.output, func(w io.Writer) error { return junit.Write(w, run, o.junit) }); err != nil {
-			return fault.Broken(fmt.Errorf("cannot write the report: %w", err), "")
+		report := reportFile{"--output", o.output, func(w io.Writer, run *result.Run) error { return junit.Write(w, run, o.junit) }}
+		if written, err = writeReportFiles([]reportFile{report}, run); err != nil {
+			return err
 		}
-		written = append(written, o.output)
 	}
 	if o.history != "" {
 		warning, err := history.Update(ctx, o.history, run)
@@ -84,7 +83,11 @@ func (o mergeOptions) merge(ctx context.Context, files []string) error {
 		}
 	}
 
-	out := console.New(os.Stdout, console.Options{})
+	terminal := os.Stdout
+	if o.output == toStdout {
+		terminal = os.Stderr
+	}
+	out := console.New(terminal, console.Options{})
 	out.Summary(run, console.Closing{Reports: written})
 	out.Close(ctx)
 	if exit := run.Verdict().Exit; exit != result.ExitOK {

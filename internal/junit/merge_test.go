@@ -137,8 +137,8 @@ func TestIncompletePlansAreRefused(t *testing.T) {
 }
 
 func TestOverlappingTimeCountsOnce(t *testing.T) {
-	at := func(start, length time.Duration) *result.Run {
-		return &result.Run{Start: instant(1e15).Add(start * time.Minute), Duration: length * time.Minute}
+	at := func(start, length int) *result.Run {
+		return &result.Run{Start: instant(1e15).Add(time.Duration(start) * time.Minute), Duration: time.Duration(length) * time.Minute}
 	}
 	merged := mustMerge(t, at(600, 1), at(0, 10), at(5, 10), at(6, 1), &result.Run{Duration: time.Minute})
 	if merged.Duration != 17*time.Minute || !merged.Start.Equal(instant(1e15)) {

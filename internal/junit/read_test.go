@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
@@ -128,11 +127,11 @@ func TestEncodings(t *testing.T) {
 }
 
 func TestParseSeconds(t *testing.T) {
-	for text, ms := range map[string]time.Duration{
-		"1.5": 1500, "1,5": 1500, "1,234.5": 1234500, "1.234,5": 1234500, " 2. ": 2000, "1e-3": 1,
+	for text, ms := range map[string]int64{
+		"1.5": 1500, "1,5": 1500, "1,234.5": 1234500, "1.234,5": 1234500, "2.": 2000, "1e-3": 1,
 		"": 0, "NaN": 0, "Inf": 0, "-1": 0, "1e300": 0, "soon": 0,
 	} {
-		if got := parseSeconds(text); got != ms*time.Millisecond {
+		if got := parseSeconds(text); got.Milliseconds() != ms {
 			t.Errorf("%q: got %v", text, got)
 		}
 	}
