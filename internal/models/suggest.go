@@ -109,7 +109,7 @@ func wholeWord(word string, names []string) (include string, tests int) {
 			from += strings.Index(name[from:], word)
 			end := from + len(word)
 			joinsLeft := from > 0 && isLower(word[0]) && (isLower(name[from-1]) || isUpper(name[from-1]))
-			joinsRight := end < len(name) && isLower(name[end])
+			joinsRight := end < len(name) && isLower(name[end]) && !isDigit(name[end-1])
 			if joinsLeft {
 				before = "(^|[^A-Za-z])"
 			}
