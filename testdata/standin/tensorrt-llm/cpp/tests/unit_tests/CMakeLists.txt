@@ -1,0 +1,1 @@
+add_test(NAME ${group}.Unit COMMAND ${CMAKE_COMMAND} -E true)
