@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -89,7 +88,6 @@ func (s Supervisor) run(ctx context.Context, spec Spec) (Outcome, error) {
 	return t.run(ctx, processes)
 }
 
-// job resolves the program as the command's own directory and PATH would.
 func (s Spec) job() (launch.Job, error) {
 	job := launch.Job{Dir: s.Dir, Ranks: s.Ranks, LeaderArgs: s.LeaderArgs}
 	job.Env = launch.Env(os.Environ())
@@ -100,13 +98,10 @@ func (s Spec) job() (launch.Job, error) {
 		job.Env = job.Env.With("PWD=" + s.Dir)
 	}
 	job.Env = job.Env.With(s.Env...)
-	if s.Shell != "" {
+	if job.Argv = s.Argv; s.Shell != "" {
 		job.Argv = proc.Shell(s.Shell)
-		return job, nil
 	}
-	path, err := proc.LookPath(s.Argv[0], s.Dir, job.Env)
-	job.Argv = slices.Concat([]string{path}, s.Argv[1:])
-	return job, err
+	return job, nil
 }
 
 func (s Supervisor) planMPI(ctx context.Context, spec Spec, job launch.Job) (*launch.Launch, error) {

@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"io"
+	"sync"
 	"time"
 
 	"ctestrun/internal/launch"
@@ -22,7 +23,6 @@ type team struct {
 	mpi     *launch.Launch
 	members []*member
 	exits   chan *member
-	running int
 	failed  []*member // by themselves, in order
 }
 
@@ -83,7 +83,6 @@ func (t *team) start(p launch.Process) error {
 		return err
 	}
 	t.members = append(t.members, m)
-	t.running++
 	go func() {
 		m.exit = m.process.Wait()
 		t.exits <- m
@@ -95,10 +94,10 @@ func (t *team) start(p launch.Process) error {
 // the cause if ctx ended while none had failed.
 func (t *team) await(ctx context.Context) error {
 	var settled <-chan time.Time
-	for t.running > 0 {
+	for range t.members {
 		select {
 		case m := <-t.exits:
-			t.running, m.ended = t.running-1, true
+			m.ended = true
 			if !m.exit.Success() {
 				if t.failed = append(t.failed, m); settled == nil {
 					settled = time.After(settleTime)
@@ -119,28 +118,15 @@ func (t *team) await(ctx context.Context) error {
 // end sends TERM to what still runs, and KILL after the grace.
 func (t *team) end() []result.Leftover {
 	deadline := time.Now().Add(t.spec.Grace)
-	grace, cancel := context.WithDeadline(t.Hurry, deadline)
-	defer cancel()
-	t.signal((*proc.Process).Terminate)
-	for expired := grace.Done(); t.running > 0; {
-		select {
-		case m := <-t.exits:
-			t.running, m.ended = t.running-1, true
-		case <-expired:
-			t.signal((*proc.Process).Kill)
-			expired = nil
-		}
-	}
-	if grace.Err() != nil {
-		return t.Keeper.Sweep(0)
-	}
-	return t.Keeper.Sweep(time.Until(deadline))
-}
-
-func (t *team) signal(send func(*proc.Process)) {
+	var ending sync.WaitGroup
 	for _, m := range t.members {
 		if !m.ended {
-			send(m.process)
+			ending.Go(func() { m.process.End(t.Hurry, t.spec.Grace) })
 		}
 	}
+	ending.Wait()
+	if t.Hurry.Err() != nil {
+		return t.Keeper.Sweep(0)
+	}
+	return t.Keeper.Sweep(max(time.Until(deadline), 0))
 }

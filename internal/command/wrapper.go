@@ -51,9 +51,9 @@ func (s Supervisor) attempt(stop context.Context, spec Spec, artifacts string) (
 		return receipt{}, err
 	}
 	checker := spec.Checks.Start()
-	if !spec.Checks.IsZero() {
-		s.Copy = checker
-	}
+	// Also without checks the output goes through us. If we were killed, a
+	// command that held ctest's own pipe would keep ctest waiting with no limit.
+	s.Copy = checker
 	outcome := s.Run(stop, spec)
 	r := receipt{Version: formatVersion, Attempt: result.Attempt{Status: outcome.Status, Kind: outcome.Kind, Message: outcome.Message}}
 	r.Cases = report.join(&r.Attempt)

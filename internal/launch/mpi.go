@@ -8,13 +8,14 @@ import (
 	"strconv"
 	"strings"
 
+	"ctestrun/internal/proc"
 	"ctestrun/internal/scratch"
 )
 
 // sharedMemory is where Open MPI keeps files that it removes only after a clean end.
 const sharedMemory = "/dev/shm"
 
-// MPI is a job for mpirun. Its Argv[0] is a path.
+// MPI is a job for mpirun.
 type MPI struct {
 	Job
 	Mpirun     []string // the launcher, or "" to find one, and the user's arguments for it
@@ -35,6 +36,11 @@ type Launch struct {
 
 // Plan works out the call. The caller closes the launch once its processes have ended.
 func (m MPI) Plan() (*Launch, error) {
+	program, err := proc.LookPath(m.Argv[0], m.Dir, m.Env)
+	if err != nil {
+		return nil, err
+	}
+	m.Argv = slices.Concat([]string{program}, m.Argv[1:])
 	launcher, family, err := m.findLauncher()
 	if err != nil {
 		return nil, err
