@@ -50,7 +50,7 @@ func write(path string, fill func(io.Writer) error) error {
 		_ = temp.Chmod(old.Mode().Perm()) // some file systems have no permissions
 	}
 	if err = fillAndClose(temp, fill); err == nil {
-		err = os.Rename(temp.Name(), path)
+		err = replace(temp.Name(), path)
 	}
 	if err != nil {
 		_ = os.Remove(temp.Name()) // else the next write does

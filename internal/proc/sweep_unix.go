@@ -9,6 +9,9 @@ import (
 	"ctestrun/internal/result"
 )
 
+// maxLeftovers keeps a fork loop from filling the report.
+const maxLeftovers = 1000
+
 // Spare lets what is alive now, and all that it starts, survive SweepNew.
 func (k *Keeper) Spare() {
 	k.starting.Lock()
@@ -36,37 +39,51 @@ func (k *Keeper) Sweep(grace time.Duration) []result.Leftover {
 
 func (k *Keeper) sweep(grace time.Duration, protected func(member) bool) []result.Leftover {
 	var leftovers []result.Leftover
+	asked := map[identity]bool{}
 	began := time.Now()
 	for pause := 100 * time.Microsecond; ; pause = min(2*pause, 10*time.Millisecond) {
 		elapsed := time.Since(began)
-		// Only the first to be found are asked and named. What they start
-		// while they shut down is part of their shutdown.
-		asked := leftovers != nil
 		found := k.endStrays(protected, func(strays []member, protectedGroups map[int]bool) {
-			switch {
-			case elapsed >= grace:
-				killAll(strays, protectedGroups)
-			case !asked:
-				for _, m := range strays {
+			for _, m := range toAsk(strays, asked) {
+				asked[m.identity] = true
+				if len(leftovers) < maxLeftovers {
+					leftovers = append(leftovers, result.Leftover{PID: m.pid, Name: m.name})
+				}
+				if elapsed < grace {
 					m.terminate()
 				}
 			}
-		})
-		for _, m := range found {
-			if !asked && !m.dead {
-				leftovers = append(leftovers, result.Leftover{PID: m.pid, Name: m.name})
+			if elapsed >= grace {
+				killAll(strays, protectedGroups)
 			}
-		}
-		if len(found) == 0 || elapsed > grace+killPatience {
+		})
+		if !found || elapsed > grace+killPatience {
 			return leftovers
 		}
 		time.Sleep(pause)
 	}
 }
 
-// endStrays hands the processes outside the protected trees to end, and returns
-// them. The dead count too: each may have left a child that this look missed.
-func (k *Keeper) endStrays(protected func(member) bool, end func(strays []member, protectedGroups map[int]bool)) []member {
+// toAsk picks the strays that have not been asked to exit. What an asked one
+// starts is part of its shutdown, and is left to it for as long as it lives.
+func toAsk(strays []member, asked map[identity]bool) []member {
+	var fresh []member
+	shuttingDown := map[int]bool{}
+	for _, m := range strays {
+		switch {
+		case m.dead:
+		case asked[m.identity] || shuttingDown[m.parent]:
+			shuttingDown[m.pid] = true
+		default:
+			fresh = append(fresh, m)
+		}
+	}
+	return fresh
+}
+
+// endStrays hands the processes outside the protected trees to end, and reports
+// whether there were any. The dead count too: each may have left a child that this look missed.
+func (k *Keeper) endStrays(protected func(member) bool, end func(strays []member, protectedGroups map[int]bool)) bool {
 	k.starting.Lock()
 	defer k.starting.Unlock()
 	roots, children := k.orphans.survey()
@@ -78,7 +95,7 @@ func (k *Keeper) endStrays(protected func(member) bool, end func(strays []member
 	strays := slices.DeleteFunc(all, func(m member) bool { return safe[m.pid] })
 	end(strays, safeGroups)
 	k.reap(roots)
-	return strays
+	return len(strays) > 0
 }
 
 func killAll(members []member, protectedGroups map[int]bool) {

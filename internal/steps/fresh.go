@@ -124,13 +124,13 @@ type inputDigest struct {
 	root string
 	// skip holds what the step or ctestrun writes.
 	skip map[string]bool
-	// followed holds the targets of links, which may lead in a circle.
-	followed map[string]bool
+	// entered holds the real paths of folders, since links may lead in a circle.
+	entered map[string]bool
 }
 
 // digestInputs fails if an input is absent, so that a mistyped one cannot keep a step up to date for ever.
 func (r *runner) digestInputs(ctx context.Context, n *node) (string, error) {
-	d := inputDigest{sum: sha256.New(), root: r.Root, skip: map[string]bool{r.StateDir: true}, followed: map[string]bool{}}
+	d := inputDigest{sum: sha256.New(), root: r.Root, skip: map[string]bool{r.StateDir: true}, entered: map[string]bool{}}
 	for _, root := range r.Roots {
 		d.skip[filepath.Join(root, "Testing")] = true
 	}
@@ -184,6 +184,11 @@ func (d *inputDigest) add(ctx context.Context, path string) error {
 }
 
 func (d *inputDigest) addFolder(ctx context.Context, folder string) error {
+	target, err := filepath.EvalSymlinks(folder)
+	if err != nil || d.entered[target] {
+		return err
+	}
+	d.entered[target] = true
 	entries, err := os.ReadDir(folder)
 	if err != nil {
 		return err
@@ -193,14 +198,6 @@ func (d *inputDigest) addFolder(ctx context.Context, folder string) error {
 		// Python writes __pycache__ beside the scripts that a step runs.
 		if d.skip[path] || entry.Name() == ".git" || entry.Name() == "__pycache__" {
 			continue
-		}
-		if entry.Type()&os.ModeSymlink != 0 {
-			target, _ := filepath.EvalSymlinks(path) // a dangling link has none
-			if d.followed[target] {
-				fmt.Fprintf(d.sum, "%q to %q\n", entry.Name(), strings.TrimPrefix(target, d.root))
-				continue
-			}
-			d.followed[target] = true
 		}
 		if err := d.add(ctx, path); err != nil {
 			return err

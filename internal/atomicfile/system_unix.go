@@ -1,0 +1,50 @@
+//go:build unix
+
+package atomicfile
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"sync"
+	"syscall"
+
+	"github.com/gofrs/flock"
+)
+
+// lockFlags keep a link or a pipe that was planted in a shared folder from redirecting or hanging us.
+const lockFlags = os.O_CREATE | os.O_RDONLY | syscall.O_NOFOLLOW | syscall.O_NONBLOCK
+
+func tryLock(name string) (unlock func(), ok bool, err error) {
+	for {
+		lock := flock.New(name, flock.SetFlag(lockFlags), flock.SetPermissions(0o666))
+		ok, err := lock.TryLock()
+		if errors.Is(err, syscall.ENOLCK) || errors.Is(err, errors.ErrUnsupported) {
+			_ = os.Remove(name)
+			return nil, false, errors.ErrUnsupported
+		}
+		if !ok {
+			return nil, false, err
+		}
+		// The last holder may have removed the file between our open and our lock.
+		held, heldErr := lock.Stat()
+		named, namedErr := os.Lstat(name)
+		if os.SameFile(held, named) {
+			return sync.OnceFunc(func() {
+				// A command that we ran under the lock may have removed it too.
+				if named, _ := os.Lstat(name); os.SameFile(held, named) {
+					_ = os.Remove(name)
+				}
+				_ = lock.Unlock()
+			}), true, nil
+		}
+		_ = lock.Unlock()
+		for _, err := range []error{heldErr, namedErr} {
+			if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ESTALE) {
+				return nil, false, err
+			}
+		}
+	}
+}
+
+func replace(from, to string) error { return os.Rename(from, to) }
