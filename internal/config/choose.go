@@ -57,7 +57,7 @@ func (l *loader) candidates(names []string, top *reading) ([]*section, error) {
 	case len(names) > 0:
 	case len(top.tags) > 0:
 		return append([]*section{&f.top}, f.suites...), nil
-	case len(f.defaultSuites) > 0 && !l.overridden("test-dir") && !l.overridden("preset"):
+	case len(f.defaultSuites) > 0 && (!l.treeGiven() || f.defaultFitsAnyTree()):
 		names = f.defaultSuites
 	case len(f.suites) == 0 || len(f.top.commands) > 0 || l.pointsAtTree(top):
 		return []*section{&f.top}, nil
@@ -76,6 +76,11 @@ func (l *loader) candidates(names []string, top *reading) ([]*section, error) {
 		}
 	}
 	return sections, nil
+}
+
+// defaultFitsAnyTree reports whether the default is one suite of ctest's tests, which --test-dir can point elsewhere.
+func (f *file) defaultFitsAnyTree() bool {
+	return len(f.defaultSuites) == 1 && len(f.suites[slices.Index(f.suiteNames(), f.defaultSuites[0])].commands) == 0
 }
 
 // pointsAtTree reports whether the top-level settings, or the current directory, name a build tree.

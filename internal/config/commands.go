@@ -72,6 +72,9 @@ func decodeParams(n node) params {
 	return p
 }
 
+// maxVariables keeps an environment, which is searched from end to end, cheap to build.
+const maxVariables = 1000
+
 // decodeEnv reads a mapping, or a list of KEY=VALUE.
 func decodeEnv(n node) []string {
 	var env []string
@@ -79,10 +82,13 @@ func decodeEnv(n node) []string {
 		for key, value := range n.entries() {
 			env = append(env, variableName(key)+"="+value.raw())
 		}
-		return env
+	} else {
+		for _, item := range n.items() {
+			env = append(env, parsed(parseAssignment)(item)...)
+		}
 	}
-	for _, item := range n.items() {
-		env = append(env, parsed(parseAssignment)(item)...)
+	if len(env) > maxVariables {
+		n.failf("", "there are more than %d variables", maxVariables)
 	}
 	return env
 }

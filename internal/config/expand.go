@@ -1,12 +1,14 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"ctestrun/internal/check"
 	"ctestrun/internal/command"
 	"ctestrun/internal/launch"
 	"ctestrun/internal/steps"
@@ -24,29 +26,30 @@ func assignments(pairs []string) params {
 	return p
 }
 
-// params layers the parameters of a suite, or of one model in it.
-func (l *loader) params(section *section, r *reading, s *Suite, model string) params {
-	p := params{
-		"model":    model,
+// expander layers the parameters of a suite, or of one model in it.
+func (l *loader) expander(section *section, r *reading, s *Suite, model string) *expander {
+	x := &expander{root: l.file.root, spent: &l.expanded, params: params{
+		"model":    cmp.Or(model, strings.Join(s.Models.ModelNames(), ",")),
 		"variant":  strings.Join(s.Models.VariantNames(), ","),
 		"suite":    s.Name,
 		"test-dir": s.TestDir,
+	}}
+	layers := []params{l.file.top.params}
+	if section != &l.file.top {
+		layers = append(layers, section.params)
 	}
-	if model == "" {
-		p["model"] = strings.Join(s.Models.ModelNames(), ",")
-	}
-	layers := []params{l.file.top.params, section.params, l.file.models[model].params}
+	layers = append(layers, l.file.models[model].params)
 	for _, variant := range s.Models.Variants {
 		layers = append(layers, l.file.variantParams[variant.Name])
 	}
 	// A value may use those below it, and --set holds throughout.
 	set := assignments(r.params)
-	maps.Copy(p, set)
+	maps.Copy(x.params, set)
 	for _, more := range layers {
-		p = (&expander{root: l.file.root, params: p}).with(more)
-		maps.Copy(p, set)
+		x.params = x.with(more)
+		maps.Copy(x.params, set)
 	}
-	return p
+	return x
 }
 
 // checkSet refuses a --set that nothing reads, which is most likely misspelled.
@@ -72,42 +75,67 @@ func (f *file) checkSet(pairs []string) error {
 type expander struct {
 	root   string
 	params params
+	// spent counts the bytes written. Past maxExpanded nothing more is, and Load refuses the config.
+	spent *int
 }
 
-func (l *loader) expander(section *section, r *reading, s *Suite) *expander {
-	return &expander{root: l.file.root, params: l.params(section, r, s, "")}
+func (x *expander) affords(size int) bool {
+	*x.spent += size
+	return *x.spent <= maxExpanded
 }
 
-// text replaces {name} for each known parameter, and ${NAME} if there is an environment. Other braces stay.
-func (x *expander) text(text string, env launch.Env) string {
+// replace gives each {name} and ${name} the value that lookup has for it. Other braces stay.
+func (x *expander) replace(text string, lookup func(name string, isVariable bool) (string, bool)) string {
 	var out strings.Builder
-	for {
-		before, rest, closed := strings.Cut(text, "}")
-		if !closed {
-			return out.String() + text
-		}
-		text = rest
-		open := strings.LastIndexByte(before, '{')
-		head, name := before[:max(open, 0)], before[open+1:]
-		value, known := x.params[name]
-		if head, isVariable := strings.CutSuffix(head, "$"); isVariable {
-			if env != nil && name != command.ArtifactsVariable {
-				out.WriteString(head + env.Get(name))
-				continue
+	for piece := range strings.SplitAfterSeq(text, "}") {
+		if open := strings.LastIndexByte(piece, '{'); open >= 0 && strings.HasSuffix(piece, "}") {
+			head, isVariable := strings.CutSuffix(piece[:open], "$")
+			if value, ok := lookup(piece[open+1:len(piece)-1], isVariable); ok && x.affords(len(value)) {
+				piece = head + value
 			}
-			known = false
-		} else if name == "root" {
-			value, known = x.root, true
 		}
-		if open >= 0 && known {
-			out.WriteString(head + value)
-		} else {
-			out.WriteString(before + "}")
-		}
+		out.WriteString(piece)
 	}
+	return out.String()
 }
 
-func (x *expander) word(text string) string { return x.text(text, nil) }
+func (x *expander) param(name string, isVariable bool) (string, bool) {
+	value, ok := x.params[name]
+	if name == "root" {
+		value, ok = x.root, true
+	}
+	return value, ok && !isVariable
+}
+
+// assignment also replaces variables, but for the one that is known only when an attempt starts.
+func (x *expander) assignment(pair string, env launch.Env) string {
+	return x.replace(pair, func(name string, isVariable bool) (string, bool) {
+		if isVariable {
+			return env.Get(name), name != command.ArtifactsVariable
+		}
+		return x.param(name, false)
+	})
+}
+
+// glob keeps brackets in the names of the project's own folders from acting as a pattern.
+func (x *expander) glob(text string) string {
+	return x.replace(text, func(name string, isVariable bool) (string, bool) {
+		value, ok := x.param(name, isVariable)
+		if name == "root" || name == "test-dir" {
+			value = quoteGlob(value)
+		}
+		return value, ok
+	})
+}
+
+func quoteGlob(path string) string {
+	if filepath.Separator == '\\' {
+		return strings.ReplaceAll(path, "[", "[[]") // a backslash would part folders
+	}
+	return strings.NewReplacer("[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`, "*", `\*`, "?", `\?`).Replace(path)
+}
+
+func (x *expander) word(text string) string { return x.replace(text, x.param) }
 func (x *expander) path(text string) string { return resolve(x.root, x.word(text)) }
 
 // program leaves a bare name to be found on PATH.
@@ -129,13 +157,16 @@ func mapped(texts []string, f func(string) string) []string {
 // environment sets the pairs in turn, so that each may use those before it.
 func (x *expander) environment(env launch.Env, pairs []string) launch.Env {
 	for _, pair := range pairs {
-		env = env.With(x.text(pair, env))
+		env = env.With(x.assignment(pair, env))
 	}
 	return env
 }
 
 // with returns the parameters with more on top, filled in.
 func (x *expander) with(more params) params {
+	if !x.affords(len(x.params)) {
+		return params{}
+	}
 	p := maps.Clone(x.params)
 	for name, value := range more {
 		p[name] = x.word(value)
@@ -152,22 +183,30 @@ func (x *expander) requests(needs []steps.Request) []steps.Request {
 }
 
 func (x *expander) requirements(r command.Requirements) command.Requirements {
-	r.Files, r.Commands = mapped(r.Files, x.path), mapped(r.Commands, x.program)
+	r.Files = mapped(r.Files, func(file string) string { return resolve(quoteGlob(x.root), x.glob(file)) })
+	r.Commands = mapped(r.Commands, x.program)
+	return r
+}
+
+func (x *expander) rules(r check.Rules) check.Rules {
+	r.Files, r.NoFiles, r.Traces = mapped(r.Files, x.glob), mapped(r.NoFiles, x.glob), slices.Clone(r.Traces)
+	for i := range r.Traces {
+		r.Traces[i].File = x.glob(r.Traces[i].File)
+	}
 	return r
 }
 
 // command leaves a line for the shell as it is, so that no value becomes shell syntax.
 func (x *expander) command(c Command, env launch.Env) Command {
-	c.Argv, c.LeaderArgs, c.Mpirun = mapped(c.Argv, x.word), mapped(c.LeaderArgs, x.word), mapped(c.Mpirun, x.word)
-	c.Dir = x.path(c.Dir)
-	if c.Dir == "" {
-		c.Dir = x.root
-	}
+	c.Argv, c.LeaderArgs = mapped(c.Argv, x.word), mapped(c.LeaderArgs, x.word)
+	// With an empty parameter for the launcher, the default one is used.
+	c.Mpirun = slices.DeleteFunc(mapped(c.Mpirun, x.word), func(word string) bool { return word == "" })
+	c.Dir = cmp.Or(x.path(c.Dir), x.root)
 	c.Env = mapped(c.Env, func(pair string) string {
-		pair = x.text(pair, env)
+		pair = x.assignment(pair, env)
 		env = env.With(pair)
 		return pair
 	})
-	c.Requires, c.Needs = x.requirements(c.Requires), x.requests(c.Needs)
+	c.Requires, c.Needs, c.Checks = x.requirements(c.Requires), x.requests(c.Needs), x.rules(c.Checks)
 	return c
 }

@@ -27,14 +27,14 @@ func (f *flagValue) Set(text string) error {
 
 // AddRunFlags defines the flags of run. A flag that the set already has stays the command's own.
 func AddRunFlags(flags *pflag.FlagSet) {
-	for _, s := range new(values).settings() {
+	for _, s := range allSettings() {
 		addFlag(flags, &s)
 	}
 }
 
 // AddLocateFlags defines the flags that Locate reads.
 func AddLocateFlags(flags *pflag.FlagSet) {
-	for _, s := range new(values).settings() {
+	for _, s := range allSettings() {
 		if s.has(locates) {
 			addFlag(flags, &s)
 		}
@@ -74,7 +74,7 @@ func flagTexts(flags *pflag.FlagSet, s *setting) []string {
 // rerunArgs spells out the given flags that find and run the same tests again.
 func rerunArgs(flags *pflag.FlagSet) []string {
 	var args []string
-	for _, s := range new(values).settings() {
+	for _, s := range allSettings() {
 		texts := flagTexts(flags, &s)
 		if !s.has(again) || len(texts) == 0 {
 			continue
@@ -125,7 +125,7 @@ func FlagHelp(flags *pflag.FlagSet) string {
 		fmt.Fprintf(&help, "%5s %-26s %s\n", short, "--"+long+" "+arg, text)
 	}
 	heading, others := "", "ctest's other flags for running tests work too:"
-	for _, s := range new(values).settings() {
+	for _, s := range allSettings() {
 		switch _, ours := flags.Lookup(s.name).Value.(*flagValue); {
 		case !ours:
 		case s.has(rare):

@@ -100,7 +100,7 @@ func TestEveryFlagOfCtestIsHonouredOrRefused(t *testing.T) {
 		if len(flags) < 50 {
 			t.Fatalf("found only %d flags in:\n%s", len(flags), help)
 		}
-		table := new(values).settings()
+		table := allSettings()
 		for _, match := range flags {
 			flag := match[1]
 			prints := regexp.MustCompile(`^--?(h$|H$|help|usage|version|print-config-dir)`).MatchString(flag)
@@ -118,7 +118,7 @@ func TestHelpAndManualNameEveryFlag(t *testing.T) {
 	flags.Bool("json", false, "print JSON")
 	AddRunFlags(flags)
 	help := strings.Fields(strings.ReplaceAll(FlagHelp(flags), ",", " "))
-	for _, s := range new(values).settings() {
+	for _, s := range allSettings() {
 		if !slices.Contains(help, s.spelling()) {
 			t.Errorf("help lacks %s", s.spelling())
 		}

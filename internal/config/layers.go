@@ -29,7 +29,7 @@ func (l layer) last(name string) given {
 
 func flagLayer(flags *pflag.FlagSet, origin, dir string) layer {
 	l := layer{}
-	for _, s := range new(values).settings() {
+	for _, s := range allSettings() {
 		for _, text := range flagTexts(flags, &s) {
 			l[s.name] = append(l[s.name], given{text: text, place: origin + s.spelling(), dir: dir})
 		}
@@ -40,7 +40,7 @@ func flagLayer(flags *pflag.FlagSet, origin, dir string) layer {
 // variableLayer reads the CTESTRUN_ variables. An empty one counts as unset.
 func variableLayer(dir string) layer {
 	l := layer{}
-	for _, s := range new(values).settings() {
+	for _, s := range allSettings() {
 		if text := os.Getenv(s.variable()); text != "" && !s.has(flagOnly) {
 			l[s.name] = []given{{text: text, place: s.variable(), dir: dir}}
 		}

@@ -19,6 +19,7 @@ type loader struct {
 	cwd              string
 	flags, variables layer
 	file             *file
+	expanded         int // bytes that placeholders have stood for
 }
 
 func newLoader(flags *pflag.FlagSet) (*loader, error) {
@@ -72,7 +73,11 @@ func Load(flags *pflag.FlagSet, suites []string) (*Settings, error) {
 		}
 		s.Suites = append(s.Suites, suite)
 	}
-	s.Env = l.expander(&l.file.top, top, &s.Suites[0]).environment(top.env, l.file.top.env)
+	s.Env = l.expander(&l.file.top, top, &s.Suites[0], "").environment(top.env, l.file.top.env)
+	if l.expanded > maxExpanded {
+		return nil, fault.Usage(fmt.Errorf("%s: with its placeholders filled in, the config passes %d MiB", l.file.name, maxExpanded>>20),
+			"look for a value that repeats another many times")
+	}
 	if l.file.rootless != nil && l.usesRoot(s) {
 		return nil, l.file.rootless
 	}
@@ -88,8 +93,10 @@ func Load(flags *pflag.FlagSet, suites []string) (*Settings, error) {
 // overridden reports whether a flag or a variable has the last word on a setting.
 func (l *loader) overridden(name string) bool { return l.flags.has(name) || l.variables.has(name) }
 
+func (l *loader) treeGiven() bool { return l.overridden("test-dir") || l.overridden("preset") }
+
 func (l *loader) usesRoot(s *Settings) bool {
-	return !l.overridden("test-dir") && !l.overridden("preset") || slices.ContainsFunc(s.Suites, func(suite Suite) bool {
+	return !l.treeGiven() || slices.ContainsFunc(s.Suites, func(suite Suite) bool {
 		return len(suite.Commands) > 0 || !s.SkipSteps && len(suite.Needs)+len(suite.ModelNeeds) > 0
 	})
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/spf13/pflag"
 
+	"ctestrun/internal/check"
+	"ctestrun/internal/command"
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/fault"
 	"ctestrun/internal/launch"
@@ -227,6 +229,7 @@ suites:
 		{"commands: {lint: {run: x}}\ntest-dir: b", "", "(ctest lint)"},
 		{"default-suites: [gpu]\ntest-dir: b", "", "gpu(quick long)"},
 		{"default-suites: [gpu]", "--test-dir x", "(ctest)"},
+		{"default-suites: [unit]", "--test-dir x", "unit(ctest)"},
 		{"", "both unit both", "both(ctest amd) unit(ctest)"},
 		{"test-dir: b", "--tag cuda", "unit(ctest) gpu(quick long)"},
 		{"", "--tag nightly", "gpu(long) both(amd)"},
@@ -288,6 +291,17 @@ suites:
 		"x", "suite", "{other}", "${a}", "DUMP=${CTESTRUN_ARTIFACTS}/{a}", filepath.Join(dir, "suite.so"), "sh", filepath.Join(dir, "x"), dir, "echo {a}",
 	})
 	refused(t, "u --set modle=x", `unknown parameter "modle"`, `did you mean "model"?`)
+}
+
+func TestGlobsUnderARootWithBrackets(t *testing.T) {
+	dir := project(t, "p [1]{a}/lib.so", "", "p [1]{a}/"+FileName, `
+requires: {files: [lib.so, "*.so", "{root}/lib.so"]}
+checks: {.: {no-files: "{root}/*.so"}}`)
+	t.Chdir(filepath.Join(dir, "p [1]{a}"))
+	s := suite(t, "")
+	want(t, s.Requires.Unmet(command.Have{}), "")
+	found, err := check.Find(".", s.ChecksFor("test").NoFiles[0])
+	want(t, []any{found, err}, []any{[]string{filepath.Join(dir, "p [1]{a}", "lib.so")}, nil})
 }
 
 func TestMinTimeLimit(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 // reads. Words, and long flags that it does not know, pass through. What
 // follows `--` must be flags of run, and what follows a second `--` is for the tests.
 func Normalize(args []string) ([]string, error) {
-	n := normalizer{table: new(values).settings(), rest: args, out: make([]string, 0, len(args))}
+	n := normalizer{table: allSettings(), rest: args, out: make([]string, 0, len(args))}
 	for len(n.rest) > 0 {
 		if err := n.step(); err != nil {
 			return nil, err

@@ -31,14 +31,17 @@ func (l *loader) build(p part, top *reading) (Suite, error) {
 		return Suite{}, err
 	}
 
-	x := l.expander(p.section, r, &s)
+	x := l.expander(p.section, r, &s, "")
 	s.JUnit = resolve(s.TestDir, l.reportName(r, &s))
 	s.Env = r.env
 	for _, section := range sections {
 		s.Env = x.environment(s.Env, section.env)
 		s.Needs = append(s.Needs, x.requests(section.needs)...)
 		s.Requires = combine(s.Requires, x.requirements(section.requires))
-		s.checks = append(s.checks, section.checks...)
+		for _, c := range section.checks {
+			c.value = x.rules(c.value)
+			s.checks = append(s.checks, c)
+		}
 		s.locks = append(s.locks, section.locks...)
 		s.estimates = slices.Insert(s.estimates, 0, section.estimates)
 		if section.flat.has("batch") && !l.overridden("batch") {
@@ -129,8 +132,7 @@ func (l *loader) addModels(s *Suite, section *section, r *reading) {
 			if s.ModelNeeds == nil {
 				s.ModelNeeds = map[string][]steps.Request{}
 			}
-			own := expander{root: l.file.root, params: l.params(section, r, s, model.Name)}
-			s.ModelNeeds[model.Name] = own.requests(extras.needs)
+			s.ModelNeeds[model.Name] = l.expander(section, r, s, model.Name).requests(extras.needs)
 		}
 	}
 	if l.overridden("batch") && !s.batchAll {

@@ -3,6 +3,7 @@ package config
 import (
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"ctestrun/internal/plan"
@@ -32,6 +33,9 @@ func (v *values) settings() table {
 		under("Output and reports", v.reporting()),
 	)
 }
+
+// allSettings is the table for those who only look things up in it.
+var allSettings = sync.OnceValue(new(values).settings)
 
 func (v *values) finding() table {
 	return table{
