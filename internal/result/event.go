@@ -8,7 +8,7 @@ type EventKind string
 // Each kind is listed with the fields of Event that it sets.
 const (
 	Began        EventKind = "began"         // Run: the facts known at the start
-	Planned      EventKind = "planned"       // Tests, which join Run.Tests; Shard; Parallel
+	Planned      EventKind = "planned"       // Tests, which join Run.Tests; Shard; Parallel; Deadline
 	PassBegan    EventKind = "pass-began"    // Text: the suite; Retry; Count; Parallel
 	TestStarted  EventKind = "test-started"  // Test; Text: the node, if the run spans machines
 	TestOutput   EventKind = "test-output"   // Test; Text: a line. Sent only with --verbose
@@ -35,6 +35,7 @@ type Event struct {
 	Retry     int        `json:"retry,omitempty"`
 	Count     int        `json:"count,omitempty"`
 	Parallel  int        `json:"parallel,omitempty"`
+	Deadline  time.Time  `json:"deadline,omitzero"` // the suite's, which may come before the run's
 	Stop      Stop       `json:"stop,omitzero"`
 	Run       *Run       `json:"run,omitempty"`
 	Tests     []Test     `json:"tests,omitempty"`
@@ -53,6 +54,9 @@ func (r *Run) Apply(e Event) {
 	case Planned:
 		r.Tests = append(r.Tests, e.Tests...)
 		r.Parallel = max(r.Parallel, e.Parallel)
+		if !e.Deadline.IsZero() {
+			r.Deadline = e.Deadline
+		}
 		if e.Shard != nil {
 			r.Shards = append(r.Shards, *e.Shard)
 		}

@@ -1,0 +1,85 @@
+package node
+
+import (
+	"bytes"
+	"cmp"
+	"os"
+	"time"
+
+	"ctestrun/internal/batch"
+	"ctestrun/internal/ctest"
+	"ctestrun/internal/result"
+)
+
+// batchJob turns the one test that ctest runs for a batch into reports on its cases.
+type batchJob struct {
+	job   *job
+	batch *batch.Batch
+	cases []*ctest.Test
+
+	current int // the running case, or -1 before the first
+	since   time.Time
+	expired bool
+}
+
+// newBatchJob replaces the job's tests with the batch that runs them.
+func newBatchJob(j *job) (*batchJob, error) {
+	b := &batchJob{job: j, current: -1}
+	for i := range j.Job.Tests {
+		b.cases = append(b.cases, &j.Job.Tests[i])
+	}
+	err := os.Mkdir(j.testPath(0), 0o700)
+	if err == nil {
+		b.batch, err = batch.New(b.cases, j.testPath(0), j.Job.Options.Limits())
+	}
+	if err != nil {
+		return nil, err
+	}
+	j.Job.Tests = []ctest.Test{b.batch.Test()}
+	return b, nil
+}
+
+// printed reads a line of the batch's output, and returns the case that is running.
+func (b *batchJob) printed(line []byte) int {
+	now := time.Now()
+	if started := b.batch.Line(bytes.TrimSuffix(line, []byte("\n")), now); started >= 0 {
+		b.current, b.since = started, now
+		b.job.report(Report{Kind: Started, Test: started})
+	}
+	return b.current
+}
+
+// watch holds each case to its own time limit. The time before the first counts as the first's.
+func (b *batchJob) watch() {
+	limit := cmp.Or(b.job.Job.Options.Timeout, b.job.Job.Site.Timeout())
+	if own := b.cases[max(b.current, 0)].Timeout; own != nil {
+		limit = *own
+	}
+	if limit > 0 && !b.since.IsZero() && time.Since(b.since) > limit {
+		b.expired = true
+		b.job.process.KillChildren()
+		// A child that outlived the batch may hold its output open.
+		if time.Since(b.since) > limit+lastWords {
+			b.job.dismissed = true
+			b.job.process.KillAlone()
+		}
+	}
+}
+
+func (b *batchJob) finish(whole result.Attempt) {
+	if b.expired && b.job.cutOff == "" {
+		whole.Status, whole.Kind, whole.Message = result.Failed, result.KindTimeout, "Timeout"
+	}
+	var again []int
+	for i, verdict := range b.batch.Finish(whole) {
+		switch verdict.Next {
+		case batch.Done:
+			b.job.report(Report{Kind: Finished, Test: i, Attempt: verdict.Attempt})
+		case batch.Alone:
+			b.job.report(Report{Kind: Alone, Test: i, Attempt: verdict.Attempt})
+		case batch.Again:
+			again = append(again, i)
+		}
+	}
+	b.job.report(Report{Kind: Returned, Tests: again})
+}

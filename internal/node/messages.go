@@ -1,0 +1,82 @@
+// Package node runs ctest processes on one machine. It is driven by orders and
+// answers with reports. Both are plain data, so the machine may be another one.
+package node
+
+import (
+	"time"
+
+	"ctestrun/internal/check"
+	"ctestrun/internal/command"
+	"ctestrun/internal/ctest"
+	"ctestrun/internal/result"
+)
+
+// OrderKind names what a node is to do.
+type OrderKind int
+
+// Each kind is listed with the fields of Order that it uses.
+const (
+	Run       OrderKind = iota + 1 // Job, Work
+	Recall                         // Job: start no more of its tests
+	Release                        // Job, Test: end that lease
+	Terminate                      // Job: recall it, and ask its running tests to end
+	Kill                           // Job: end it now
+	Sweep                          // Grace: end what finished tests left behind
+)
+
+// Order is one instruction to a node.
+type Order struct {
+	Kind      OrderKind
+	Job, Test int
+	Work      *Work
+	Grace     time.Duration
+	// Why is the message for tests that Terminate or Kill cut off.
+	Why string
+}
+
+// Work is one ctest process and what goes with it. Tests are given by their position in Job.Tests.
+type Work struct {
+	Job      ctest.Job
+	Commands map[int]*command.Spec
+	Checks   map[int]check.Rules
+	// Leases are placeholders. While ctest runs one, its slot is lent to other
+	// jobs, so ctest alone decides when a slot is free of the tests' constraints.
+	Leases map[int]bool
+	// Batch runs the tests as cases of one process.
+	Batch bool
+	// ResourceSpec is the text of a resource spec file made for this node.
+	ResourceSpec string
+	// Verbose asks for a report of each line of output.
+	Verbose bool
+	// Log is the file for this job's part of LastTest.log, and TreeSize the total that it shows.
+	Log       string
+	TreeSize  int
+	Artifacts string // the folder for what commands leave
+}
+
+// ReportKind names what happened on a node.
+type ReportKind int
+
+// Each kind is listed with the fields of Report that it sets, besides Job.
+const (
+	Started  ReportKind = iota + 1 // Test
+	Printed                        // Test, Text
+	Finished                       // Test, Attempt, Cases
+	Returned                       // Tests: this job will not run them
+	Alone                          // Test, and Attempt if it ran: a batch cannot judge it
+	Ended                          // Text: what broke, if anything did
+	Swept                          // Leftovers
+	Lost                           // Text: the node is gone, and none of its jobs will end
+)
+
+// Report is one thing that happened on a node.
+type Report struct {
+	Kind      ReportKind
+	Node      string
+	Job, Test int
+	Tests     []int
+	Text      string
+	Attempt   *result.Attempt
+	Cases     []result.Test
+	Leftovers []result.Leftover
+}

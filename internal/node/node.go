@@ -1,0 +1,40 @@
+package node
+
+import (
+	"sync"
+
+	"ctestrun/internal/proc"
+)
+
+// Local is this machine.
+type Local struct {
+	Keeper  *proc.Keeper
+	Self    string // the path of ctestrun
+	Scratch string // a private folder
+	Reports chan<- Report
+
+	jobs sync.Map // of *job, by id
+}
+
+// Send carries out an order. It never waits for a report to be read.
+func (n *Local) Send(order Order) {
+	switch order.Kind {
+	case Run:
+		j := newJob(n, order.Job, *order.Work)
+		n.jobs.Store(order.Job, j)
+		go func() {
+			ended := Report{Kind: Ended}
+			if err := j.run(); err != nil {
+				ended.Text = err.Error()
+			}
+			n.jobs.Delete(order.Job)
+			j.report(ended)
+		}()
+	case Sweep:
+		go func() { n.Reports <- Report{Kind: Swept, Leftovers: n.Keeper.SweepNew(order.Grace)} }()
+	default:
+		if j, running := n.jobs.Load(order.Job); running {
+			j.(*job).inbox.post(order)
+		}
+	}
+}

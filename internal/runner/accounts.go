@@ -1,0 +1,80 @@
+package runner
+
+import (
+	"maps"
+	"slices"
+
+	"ctestrun/internal/result"
+)
+
+// Past these totals the record keeps no output of a pass, and only the end of a
+// failure's, so that memory does not grow with the suite. LastTest.log has it all.
+const (
+	passedOutputBudget = 32 << 20
+	failedOutputBudget = 96 << 20
+	failedOutputFloor  = 2 << 10
+)
+
+// caseKey identifies a case that a command listed in its own report.
+type caseKey struct {
+	parent      int
+	name, class string
+}
+
+// announce puts the plan's tests on record, with the results that are known already.
+func (s *suite) announce() {
+	tests := make([]result.Test, len(s.plan.Tests))
+	for i := range tests {
+		test := &s.plan.Tests[i]
+		tests[i] = result.Test{Suite: s.plan.Suite, Name: test.Name, Class: s.plan.Classes[i], Labels: test.Labels, Fixture: test.IsFixture()}
+	}
+	deadline, _ := s.stop.Deadline()
+	s.Emit(result.Event{Kind: result.Planned, Tests: tests, Shard: s.plan.Shard, Parallel: s.newPass(0).level(), Deadline: deadline})
+	for _, test := range slices.Sorted(maps.Keys(s.plan.Settled)) {
+		s.finish(s.first+test, s.plan.Settled[test])
+	}
+}
+
+func (s *suite) finish(index int, attempt result.Attempt) {
+	if attempt.Status.OK() && s.kept > passedOutputBudget {
+		attempt.Output = ""
+	} else if over := len(attempt.Output) - failedOutputFloor; over > 0 && s.kept > failedOutputBudget {
+		attempt.Output = "[... left out; see LastTest.log ...]\n" + attempt.Output[over:]
+	}
+	s.kept += len(attempt.Output)
+	s.Emit(result.Event{Kind: result.TestFinished, Test: index, Attempt: &attempt})
+}
+
+// finishCases records the cases of a command as tests of their own.
+func (s *suite) finishCases(parent int, of result.Attempt, cases []result.Test) {
+	for _, c := range cases {
+		attempts, key := c.Attempts, caseKey{parent, c.Name, c.Class}
+		if _, known := s.cases[key]; !known {
+			s.cases[key] = len(s.Record.Tests)
+			c.Suite, c.Parent, c.Attempts = s.plan.Suite, s.plan.Tests[parent].Name, nil
+			s.Emit(result.Event{Kind: result.Planned, Tests: []result.Test{c}})
+		}
+		for _, attempt := range attempts {
+			attempt.Retry, attempt.Node = of.Retry, of.Node
+			s.finish(s.cases[key], attempt)
+		}
+	}
+}
+
+// closeAccounts says of each test that never ran why it did not.
+func (s *suite) closeAccounts(runnable []int) {
+	why := "--stop-on-failure ended the run"
+	if s.broken {
+		why = "the run broke"
+	} else if s.stop.Err() != nil && s.Record.Stop != (result.Stop{}) {
+		why = s.Record.Stop.String()
+	}
+	for _, test := range s.untried(runnable) {
+		s.finish(s.first+test, result.Attempt{Status: result.NotStarted, Kind: "NotStarted", Message: "never started: " + why})
+	}
+}
+
+func (s *suite) problem(text string) {
+	s.broken = true
+	s.Emit(result.Event{Kind: result.Problem, Text: text})
+}

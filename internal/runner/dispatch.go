@@ -1,0 +1,131 @@
+package runner
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"ctestrun/internal/node"
+	"ctestrun/internal/plan"
+)
+
+const (
+	// worthMoving is the wait that it takes for tests to start sooner under a new ctest.
+	worthMoving = 60 * time.Millisecond
+	// stalled is how long one test may hold up a slice while later slices get their turn.
+	stalled = time.Second
+)
+
+// host is a node's part in a pass.
+type host struct {
+	*Node
+	slots []slot
+	// scheduler is the job in which ctest schedules tests. It owns every slot that it has not lent.
+	scheduler *job
+}
+
+// slot is one unit of the parallel level.
+type slot struct {
+	slice *job
+	// lent and released describe the scheduler's lease for this slot.
+	lent, released bool
+}
+
+func (h *host) idle(i int) bool {
+	return h.slots[i].slice == nil && (h.scheduler == nil || h.slots[i].lent)
+}
+
+func (h *host) unused() bool {
+	return h.scheduler == nil && !slices.ContainsFunc(h.slots, func(s slot) bool { return s.slice != nil })
+}
+
+func (h *host) takeLease(i int, kind node.ReportKind) {
+	h.slots[i].lent = kind == node.Started && !h.slots[i].released
+}
+
+func (p *pass) idleSlots() (idle int) {
+	for _, h := range p.hosts {
+		for i := range h.slots {
+			if h.idle(i) {
+				idle++
+			}
+		}
+	}
+	return idle
+}
+
+// dispatch gives work to whatever is idle.
+func (p *pass) dispatch(ctx context.Context) {
+	if p.halted = p.halted || ctx.Err() != nil && (!p.queue.Empty() || len(p.units) > 0); p.halted {
+		return
+	}
+	for _, h := range p.hosts {
+		if len(p.units) > 0 && h.unused() {
+			var wave []int
+			wave, p.units = plan.Wave(p.units, len(p.hosts), len(h.slots))
+			p.startScheduled(h, wave)
+		}
+	}
+	// Taking the nodes in turn spreads even a short queue over all of them.
+	for i := 0; i < p.level() && !p.queue.Empty(); i++ {
+		for _, h := range p.hosts {
+			if i < len(h.slots) && h.idle(i) && !p.queue.Empty() {
+				p.startSlice(h, i, p.queue.Next())
+			}
+		}
+	}
+	if !p.rebalance() && p.queue.Empty() {
+		p.releaseLeases()
+	}
+}
+
+// rebalance recalls the slice whose tests are held up worst, and reports whether any test still waits in a slice.
+func (p *pass) rebalance() (waiting bool) {
+	var worst *job
+	longest, starving := time.Duration(0), p.queue.Empty() && p.idleSlots() > 0
+	for _, j := range p.jobs {
+		if j.host.scheduler == j || j.batch || j.answered || j.started == len(j.tests) {
+			continue
+		}
+		if waiting = true; j.recalled {
+			return true // one at a time, since its tests may fill the idle slots
+		}
+		if j.started == 0 || p.slots() == 1 {
+			continue
+		}
+		age, left := time.Since(j.lastStart), time.Duration(len(j.tests)-j.started)
+		wait := age + j.lastStart.Sub(j.created)/time.Duration(j.started)*(left-1)
+		if (starving && wait > worthMoving || !p.queue.Empty() && age > stalled) && wait*left > longest {
+			worst, longest = j, wait*left
+		}
+	}
+	if worst != nil {
+		worst.recalled = true
+		worst.host.Send(node.Order{Kind: node.Recall, Job: worst.id})
+	}
+	return waiting
+}
+
+// releaseLeases gives the schedulers back the slots that slices no longer need.
+func (p *pass) releaseLeases() {
+	for _, h := range p.hosts {
+		for i := range h.slots {
+			if s := &h.slots[i]; h.scheduler != nil && s.slice == nil && !s.released {
+				s.lent, s.released = false, true
+				h.Send(node.Order{Kind: node.Release, Job: h.scheduler.id, Test: len(h.scheduler.tests) + i})
+			}
+		}
+	}
+}
+
+func (p *pass) remove(j *job) {
+	delete(p.jobs, j.id)
+	if j.host.scheduler == j {
+		j.host.scheduler = nil
+	}
+	for i := range j.host.slots {
+		if j.host.slots[i].slice == j {
+			j.host.slots[i].slice = nil
+		}
+	}
+}
