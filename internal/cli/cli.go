@@ -6,10 +6,14 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"ctestrun/internal/config"
+	"ctestrun/internal/console"
 	"ctestrun/internal/fault"
+	"ctestrun/internal/result"
 )
 
 // exitStatus ends a command that has already said all there is to say.
@@ -19,26 +23,71 @@ func (e exitStatus) Error() string { return "exit status " + strconv.Itoa(int(e)
 
 // Main runs one command and returns its exit code.
 func Main(version string, args []string) int {
-	root := newRoot(version)
-	root.SetArgs(args)
-	err := root.Execute()
+	err := execute(Root(version), args)
 	if err == nil {
 		return 0
 	}
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
-	fmt.Fprintln(os.Stderr, "ctestrun:", err)
+	lines := strings.Split(err.Error(), "\n")
+	for i := range lines {
+		lines[i] = console.Printable(lines[i])
+	}
+	fmt.Fprintln(os.Stderr, "ctestrun:", strings.Join(lines, "\n"))
+	if stop, ok := errors.AsType[result.Stop](err); ok {
+		return (&result.Run{Stop: stop}).Verdict().Exit
+	}
 	return fault.ExitCode(err)
 }
 
-func newRoot(version string) *cobra.Command {
-	root := &cobra.Command{
-		Use:           "ctestrun",
-		Version:       version,
-		SilenceErrors: true,
-		SilenceUsage:  true,
+func execute(root *cobra.Command, args []string) (err error) {
+	// Only a command that has ctest's flags takes ctest's spellings of them.
+	name := ""
+	if len(args) > 0 {
+		name = args[0]
 	}
+	cmd, _, _ := root.Find([]string{name})
+	if cmd.Annotations[takesRunFlags] != "" && !strings.HasPrefix(name, cobra.ShellCompRequestCmd) {
+		if args, err = config.Normalize(args); err != nil {
+			return err
+		}
+	}
+	root.SetArgs(append([]string{}, args...))
+	return root.Execute()
+}
+
+// Root is the tree of commands. Without a subcommand it is `run`.
+func Root(version string) *cobra.Command {
+	root := newRunCommand()
+	root.Use = "ctestrun [SUITE...] [flags] [-- CTEST-ARGS]"
+	root.Version, root.SilenceErrors, root.SilenceUsage = version, true, true
+	root.SetVersionTemplate("ctestrun {{.Version}}\n")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return config.FlagError(cmd.Flags(), err) })
 	root.AddCommand(commands()...)
+	usual := root.UsageFunc()
+	root.SetUsageFunc(func(cmd *cobra.Command) error {
+		if cmd.Annotations[takesRunFlags] == "" {
+			return usual(cmd)
+		}
+		printRunUsage(cmd)
+		return nil
+	})
 	return root
+}
+
+func newVersionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  noArgs,
+		Run:   func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "ctestrun", cmd.Root().Version) },
+	}
+}
+
+func noArgs(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fault.Usage(fmt.Errorf("%s takes no argument, but got %q", cmd.Name(), args[0]), "")
+	}
+	return nil
 }

@@ -5,7 +5,7 @@ import "github.com/spf13/cobra"
 // commands lists every subcommand.
 func commands() []*cobra.Command {
 	return []*cobra.Command{
-		// one line each
+		newRunCommand(), newListCommand(), newModelsCommand(), newVersionCommand(), newLeaseCommand(),
 		newReportCommand(),
 		newHistoryCommand(),
 		newExecCommand(), newWrapperCommand(), newRankCommand(), newInterfacesCommand(),

@@ -50,10 +50,16 @@ func (t *Tree) List(ctx context.Context) error {
 			return err
 		}
 	}
-	for i := range t.Tests {
-		t.Tests[i].Number = i + 1
-	}
 	dropFixtureOrder(t.Tests)
+	awaited := map[string]bool{}
+	for i := range t.Tests {
+		for _, name := range t.Tests[i].Depends {
+			awaited[name] = true
+		}
+	}
+	for i := range t.Tests {
+		t.Tests[i].Number, t.Tests[i].Awaited = i+1, awaited[t.Tests[i].Name]
+	}
 	return nil
 }
 

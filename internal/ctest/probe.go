@@ -17,8 +17,7 @@ func unlisted() []string {
 
 // probeScript reads the tree with ctest's own commands replaced, which takes
 // linear time, and notes each call that names a property of interest.
-const probeScript = `set(ctestrun_dir "${CMAKE_CURRENT_LIST_DIR}")
-function(add_test)
+const probeScript = `function(add_test)
 endfunction()
 function(set_tests_properties)
   if(ARGV MATCHES "%[1]s")

@@ -47,7 +47,9 @@ func firstFile(dir string, names ...string) string {
 }
 
 // HasTests reports whether a folder holds the file from which ctest starts.
-func HasTests(dir string) bool { return firstFile(dir, "CTestTestfile.cmake", "DartTestfile.txt") != "" }
+func HasTests(dir string) bool {
+	return firstFile(dir, "CTestTestfile.cmake", "DartTestfile.txt") != ""
+}
 
 // number is the value of a numeric key of the configuration, or 0.
 func (s Site) number(key string) int {

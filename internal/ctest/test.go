@@ -19,6 +19,7 @@ type Test struct {
 
 	// Depends names the tests of the DEPENDS property, without the order that fixtures imply.
 	Depends          []string
+	Awaited          bool // another test depends on this one
 	FixturesSetup    []string
 	FixturesCleanup  []string
 	FixturesRequired []string
@@ -49,7 +50,8 @@ func (t *Test) IsFixture() bool { return len(t.FixturesSetup)+len(t.FixturesClea
 
 // Independent reports whether nothing ties the test to others.
 func (t *Test) Independent() bool {
-	return len(t.Depends)+len(t.FixturesRequired)+len(t.Locks) == 0 && !t.IsFixture() && !t.Serial && !t.ResourceGroups
+	return len(t.Depends)+len(t.FixturesRequired)+len(t.Locks) == 0 && !t.Awaited &&
+		!t.IsFixture() && !t.Serial && !t.ResourceGroups
 }
 
 // Add gives the test properties on top of its own, without touching copies of it.

@@ -67,17 +67,18 @@ func (a answer) line(name string) string { return strings.Join(a.lines(name), " 
 func save(variables ...string) string {
 	return fmt.Sprintf(`foreach(ctestrun_name %s)
   foreach(ctestrun_value IN LISTS ${ctestrun_name})
-    file(APPEND "${CMAKE_CURRENT_LIST_DIR}/${ctestrun_name}" "${ctestrun_value}\n")
+    file(APPEND "${ctestrun_dir}/${ctestrun_name}" "${ctestrun_value}\n")
   endforeach()
 endforeach()
 `, strings.Join(variables, " "))
 }
 
-// query runs ctest on a private directory that holds the given code.
+// query runs ctest on a private directory that holds the given code, and that the code knows as ctestrun_dir.
 func (t *Tree) query(ctx context.Context, testfile, custom string, args ...string) (answer, error) {
 	dir, err := os.MkdirTemp(t.Program.Scratch, "query")
 	if err == nil {
-		err = t.write(dir, testfile, custom)
+		here := "set(ctestrun_dir " + quotePath(dir) + ")\n"
+		err = t.write(dir, here+testfile, here+custom)
 	}
 	if err != nil {
 		return answer{}, err

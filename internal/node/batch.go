@@ -30,7 +30,7 @@ func newBatchJob(j *job) (*batchJob, error) {
 	}
 	err := os.Mkdir(j.testPath(0), 0o700)
 	if err == nil {
-		b.batch, err = batch.New(b.cases, j.testPath(0), j.Job.Options.Limits())
+		b.batch, err = j.node.batcher.New(b.cases, j.testPath(0), j.Job.Options.Limits())
 	}
 	if err != nil {
 		return nil, err
@@ -70,7 +70,7 @@ func (b *batchJob) finish(whole result.Attempt) {
 	if b.expired && b.job.cutOff == "" {
 		whole.Status, whole.Kind, whole.Message = result.Failed, result.KindTimeout, "Timeout"
 	}
-	var again []int
+	var unconfirmed, unstarted []int
 	for i, verdict := range b.batch.Finish(whole) {
 		switch verdict.Next {
 		case batch.Done:
@@ -78,8 +78,13 @@ func (b *batchJob) finish(whole result.Attempt) {
 		case batch.Alone:
 			b.job.report(Report{Kind: Alone, Test: i, Attempt: verdict.Attempt})
 		case batch.Again:
-			again = append(again, i)
+			if verdict.Unconfirmed {
+				unconfirmed = append(unconfirmed, i)
+			} else {
+				unstarted = append(unstarted, i)
+			}
 		}
 	}
-	b.job.report(Report{Kind: Returned, Tests: again})
+	b.job.report(Report{Kind: Returned, Tests: unconfirmed})
+	b.job.report(Report{Kind: Returned, Tests: unstarted})
 }

@@ -3,6 +3,7 @@ package node
 import (
 	"sync"
 
+	"ctestrun/internal/batch"
 	"ctestrun/internal/proc"
 )
 
@@ -13,7 +14,8 @@ type Local struct {
 	Scratch string // a private folder
 	Reports chan<- Report
 
-	jobs sync.Map // of *job, by id
+	jobs    sync.Map // of *job, by id
+	batcher batch.Batcher
 }
 
 // Send carries out an order. It never waits for a report to be read.

@@ -1,3 +1,4 @@
+// Package plan decides which tests run, in which order and where. It does no I/O.
 package plan
 
 import (

@@ -1,6 +1,9 @@
 package result
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Run is everything known about one call of ctestrun.
 type Run struct {
@@ -98,4 +101,14 @@ func (r *Run) Counts() Counts {
 		}
 	}
 	return c
+}
+
+// Only returns a copy of the run with the tests and shards of some of its suites.
+func (r *Run) Only(keep func(suite string) bool) *Run {
+	part := *r
+	if slices.ContainsFunc(r.Tests, func(t Test) bool { return !keep(t.Suite) }) {
+		part.Tests = slices.DeleteFunc(slices.Clone(r.Tests), func(t Test) bool { return !keep(t.Suite) })
+	}
+	part.Shards = slices.DeleteFunc(slices.Clone(r.Shards), func(s Shard) bool { return s.Plan != "" && !keep(s.Suite) })
+	return &part
 }

@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"ctestrun/internal/config"
+)
+
+// takesRunFlags is the annotation of a command that selects tests as run does.
+const takesRunFlags = "takesRunFlags"
+
+// withRunFlags gives a command the flags of run, and completion of the config's names.
+func withRunFlags(cmd *cobra.Command) *cobra.Command {
+	config.AddRunFlags(cmd.Flags())
+	cmd.Annotations = map[string]string{takesRunFlags: "yes"}
+	cmd.Args = cobra.ArbitraryArgs
+	cmd.ValidArgsFunction = completeNames(func(n config.Names) []string { return n.Suites })
+	for flag, pick := range map[string]func(config.Names) []string{
+		"model":    func(n config.Names) []string { return n.Models },
+		"variant":  func(n config.Names) []string { return n.Variants },
+		"tag":      func(n config.Names) []string { return n.Tags },
+		"skip-tag": func(n config.Names) []string { return n.Tags },
+	} {
+		cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, completeNames(pick)))
+	}
+	return cmd
+}
+
+// completeNames completes the last of a list of names with commas between them.
+func completeNames(pick func(config.Names) []string) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, _ []string, typed string) (words []string, _ cobra.ShellCompDirective) {
+		earlier := typed[:strings.LastIndex(typed, ",")+1]
+		for _, name := range pick(config.Complete(cmd.Flags())) {
+			if strings.HasPrefix(earlier+name, typed) {
+				words = append(words, earlier+name)
+			}
+		}
+		return words, cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+// printRunUsage shows the many flags of run by topic, and in ctest's spelling.
+func printRunUsage(cmd *cobra.Command) {
+	out := cmd.OutOrStderr()
+	fmt.Fprintf(out, "Usage:\n  %s\n\nExamples:\n%s\n", cmd.UseLine(), cmd.Example)
+	if cmd.HasAvailableSubCommands() {
+		fmt.Fprintln(out, "\nCommands:")
+	}
+	for _, sub := range cmd.Commands() {
+		if sub.IsAvailableCommand() {
+			fmt.Fprintf(out, "  %-12s%s\n", sub.Name(), sub.Short)
+		}
+	}
+	fmt.Fprint(out, "\n", config.FlagHelp(cmd.Flags()))
+}

@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"ctestrun/internal/config"
+	"ctestrun/internal/ctest"
+	"ctestrun/internal/plan"
+	"ctestrun/internal/result"
+	"ctestrun/internal/steps"
+)
+
+// stepGraph gathers the steps that the chosen suites, models and commands need.
+func (s *session) stepGraph(choosers []chooser) (*steps.Graph, steps.Options, error) {
+	options := steps.Options{
+		Keeper: s.keeper, Grace: s.Grace / 2, Hurry: s.hurry, Env: s.Env, Self: s.self, Root: s.Root,
+		StateDir: filepath.Join(stateDir(s.Suites[0].TestDir), "steps"),
+	}
+	var wanted []steps.Request
+	for _, c := range choosers {
+		wanted = append(wanted, sharedNeeds(c.suite)...)
+		for _, i := range c.choose(commandTests(c.suite)).Tests {
+			wanted = append(wanted, c.suite.Commands[i].Needs...)
+		}
+		options.Parallel, options.Roots = max(options.Parallel, c.suite.Parallel), append(options.Roots, c.suite.TestDir)
+	}
+	graph, err := s.Steps.Resolve(wanted)
+	if err == nil {
+		err = graph.Check(options)
+	}
+	return graph, options, err
+}
+
+// sharedNeeds are the steps of the suite and of its chosen models.
+func sharedNeeds(suite *config.Suite) []steps.Request {
+	needs := slices.Clone(suite.Needs)
+	for _, model := range suite.Models.ModelNames() {
+		needs = append(needs, suite.ModelNeeds[model]...)
+	}
+	return needs
+}
+
+// stepEnv is the suite's environment with what its steps and those of its models wrote.
+func stepEnv(suite *config.Suite, done steps.Results) []string {
+	env := slices.Clone(suite.Env)
+	for _, need := range sharedNeeds(suite) {
+		written, _ := done.For([]steps.Request{need})
+		env = append(env, written...)
+	}
+	return env
+}
+
+// applySteps settles the tests that need a failed step. Where models wrote
+// different values to one variable, each test gets that of its own model.
+func applySteps(p *plan.Plan, sel *selection, done steps.Results) {
+	type outcome struct {
+		differing []string
+		failed    string
+	}
+	shared := map[string]string{}
+	for _, variable := range p.Job.Env {
+		name, _, _ := strings.Cut(variable, "=")
+		shared[name] = variable
+	}
+	outcomeOf := func(needs []steps.Request) (o outcome) {
+		o.differing, o.failed = done.For(needs)
+		o.differing = slices.DeleteFunc(slices.Clone(o.differing), func(variable string) bool {
+			name, _, _ := strings.Cut(variable, "=")
+			return shared[name] == variable
+		})
+		return o
+	}
+	_, suiteFailed := done.For(sel.suite.Needs)
+	byModel := map[string]outcome{}
+	for model, needs := range sel.suite.ModelNeeds {
+		byModel[model] = outcomeOf(needs)
+	}
+	blocked := map[int]string{}
+	var all, wanted []int
+	for i := range p.Tests {
+		test := &p.Tests[i]
+		outcomes := []outcome{{failed: suiteFailed}}
+		for _, model := range sel.suite.Models.Models {
+			if model.Selects(test.Name) {
+				outcomes = append(outcomes, byModel[model.Name])
+			}
+		}
+		if c := sel.command(test); c != nil {
+			outcomes = append(outcomes, outcomeOf(c.Needs))
+		}
+		for _, o := range outcomes {
+			for _, variable := range o.differing {
+				test.Add(ctest.Element("ENVIRONMENT", variable))
+			}
+			if o.failed != "" {
+				blocked[i] = o.failed
+			}
+		}
+		if all = append(all, i); blocked[i] == "" && !sel.Pulled[sel.Tests[i]] {
+			wanted = append(wanted, i)
+		}
+	}
+	if len(blocked) == 0 {
+		return
+	}
+	// A fixture runs exactly if a test that runs needs it.
+	running := plan.WithFixtures(p.Tests, all, wanted)
+	for _, i := range all {
+		if _, runs := slices.BinarySearch(running, i); runs {
+			continue
+		}
+		message := "only tests that need a failed step use this fixture"
+		if blocked[i] != "" {
+			message = "it needs step " + blocked[i] + ", which did not succeed"
+		}
+		p.Settled[i] = result.Attempt{Status: result.NotStarted, Kind: "StepFailed", Message: message}
+	}
+}

@@ -1,0 +1,205 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"ctestrun/internal/console"
+	"ctestrun/internal/history"
+	"ctestrun/internal/record"
+	"ctestrun/internal/result"
+	"ctestrun/internal/runner"
+	"ctestrun/internal/steps"
+)
+
+func newRunCommand() *cobra.Command {
+	return withRunFlags(&cobra.Command{
+		Use:   "run [SUITE...] [flags] [-- CTEST-ARGS]",
+		Short: "Run the tests (the default command)",
+		Long: `Run a CMake project's tests through ctest: under one deadline, with a serial retry
+of what failed in parallel, into one JUnit report, and leaving no process behind.`,
+		Example: `  ctestrun --test-dir build
+  ctestrun --test-dir build -j 8 --deadline 45m --model gpt,llama --output-junit results.xml
+  ctestrun --test-dir build --rerun-failed`,
+		RunE: withSession(loadSettings, func(s *session) error {
+			switch {
+			case s.ListPresets:
+				return s.listPresets()
+			case s.ShowOnly != "" || s.PrintLabels:
+				return s.showOnly()
+			case s.DryRun:
+				return s.dryRun()
+			}
+			return s.run()
+		}),
+	})
+}
+
+// run is one call of `ctestrun run`.
+type run struct {
+	*session
+	runner *runner.Runner
+	// wrapUp ends when the grace after a stop is over.
+	wrapUp context.Context
+
+	mu       sync.Mutex // steps emit events from several goroutines
+	record   result.Run
+	console  *console.Console
+	journals []*record.Journal
+
+	reports   *runReports
+	histories map[string]*history.History // by path, as they were before the run
+	noticed   map[string]bool
+	empty     emptiness
+}
+
+func (s *session) run() error {
+	choosers, err := s.choosers()
+	if err != nil {
+		return err
+	}
+	graph, stepOptions, err := s.stepGraph(choosers)
+	if err != nil {
+		return err
+	}
+	r := &run{session: s, histories: map[string]*history.History{}, noticed: map[string]bool{}}
+	r.runner = &runner.Runner{Emit: r.emit, Record: &r.record, Grace: s.Grace, Hurry: s.hurry, Verbose: s.Verbose}
+	var release context.CancelFunc
+	r.wrapUp, release = runner.Graceful(s.stop, s.hurry, s.Grace)
+	defer release()
+
+	began := s.facts()
+	if r.reports, err = s.claimReports(began); err != nil {
+		return err
+	}
+	defer r.reports.release()
+	closeConsole, err := r.openConsole()
+	if err != nil {
+		return err
+	}
+	defer closeConsole()
+	r.openJournals()
+	r.emit(result.Event{Kind: result.Began, Run: began})
+	r.carryOut(choosers, graph, stepOptions)
+	return exitWith(r.finish(), nil)
+}
+
+func (s *session) choosers() (choosers []chooser, err error) {
+	choosers = make([]chooser, len(s.Suites))
+	for i := range choosers {
+		if choosers[i], err = s.chooser(&s.Suites[i]); err != nil {
+			return nil, err
+		}
+	}
+	return choosers, nil
+}
+
+// facts is what is known about the run before it begins.
+func (s *session) facts() *result.Run {
+	began := &result.Run{Start: s.start, TestDir: s.Suites[0].TestDir, Rerun: s.Rerun, Policy: s.Policy}
+	began.Host, _ = os.Hostname() // a report does without one
+	began.Deadline, _ = s.stop.Deadline()
+	return began
+}
+
+func (r *run) openConsole() (closeConsole func(), err error) {
+	options := console.Options{Verbose: r.Verbose, Quiet: r.Quiet, OutputOnFailure: r.OutputOnFailure, Color: r.Color}
+	var log *os.File
+	if r.OutputLog != "" {
+		if log, err = os.Create(r.OutputLog); err != nil {
+			return nil, err
+		}
+		options.Log = log
+	}
+	r.console = console.New(os.Stdout, options)
+	return func() {
+		// Even after the grace, a reader that keeps up gets the summary.
+		last, release := runner.Graceful(r.wrapUp, context.Background(), 250*time.Millisecond)
+		defer release()
+		r.console.Close(last)
+		_ = log.Close() // it may be nil
+	}, nil
+}
+
+func (r *run) emit(event result.Event) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	event.Time = time.Now()
+	r.record.Apply(event)
+	r.console.Event(event)
+	for _, journal := range r.journals {
+		journal.Add(event)
+	}
+}
+
+// notice says something once.
+func (r *run) notice(text string) {
+	if text != "" && !r.noticed[text] {
+		r.noticed[text] = true
+		r.emit(result.Event{Kind: result.Notice, Text: text})
+	}
+}
+
+// fail records an error, unless it is only the stop that cut some work short.
+func (r *run) fail(ctx context.Context, err error) {
+	if _, isStop := errors.AsType[result.Stop](err); err != nil && (!isStop || !r.runner.NoteStop(ctx)) {
+		r.emit(result.Event{Kind: result.Problem, Text: err.Error()})
+	}
+}
+
+// carryOut runs the steps, and then each suite.
+func (r *run) carryOut(choosers []chooser, graph *steps.Graph, options steps.Options) {
+	releaseNodes, err := r.startNodes(r.runner)
+	if err != nil {
+		r.fail(r.stop, err)
+		return
+	}
+	defer releaseNodes()
+	var done steps.Results
+	if options.Emit = r.emit; r.SkipSteps {
+		done = graph.Recall(options)
+	} else {
+		done = graph.Run(r.stop, options)
+	}
+	planned := 0
+	for _, c := range choosers {
+		if r.runSuite(c, done) {
+			planned++
+		}
+	}
+	if planned == len(choosers) {
+		for _, reason := range r.empty.explain(r.RerunFailed) {
+			r.emit(result.Event{Kind: result.NoneSelected, Text: reason})
+		}
+	}
+}
+
+// finish ends what is left, writes every report, and returns the exit code.
+func (r *run) finish() int {
+	if left := r.keeper.Sweep(r.runner.SweepGrace()); len(left) > 0 {
+		r.emit(result.Event{Kind: result.Swept, Leftovers: left})
+	}
+	if len(r.record.Shards) == 0 && !r.RerunFailed && r.Shard.Count > 0 {
+		r.emit(result.Event{Kind: result.Planned, Shard: r.unplannedShard()})
+	}
+	r.emit(result.Event{Kind: result.Ended})
+	var closing console.Closing
+	var learning sync.WaitGroup
+	var warnings []string
+	learning.Go(func() { closing.Starved, warnings = r.learn() })
+	written, err := r.reports.write(&r.record)
+	learning.Wait()
+	closing.Reports = written
+	r.fail(r.stop, err)
+	for _, warning := range warnings {
+		r.notice(warning)
+	}
+	r.closeJournals()
+	r.console.Summary(&r.record, closing)
+	return r.record.Verdict().Exit
+}

@@ -1,0 +1,186 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"ctestrun/internal/config"
+	"ctestrun/internal/ctest"
+	"ctestrun/internal/fault"
+	"ctestrun/internal/history"
+	"ctestrun/internal/plan"
+	"ctestrun/internal/result"
+)
+
+// selection is the tests of one suite that a call covers.
+type selection struct {
+	plan.Selection
+	suite *config.Suite
+	tree  *ctest.Tree
+	// all holds the tree's tests and then the suite's commands.
+	all     []ctest.Test
+	classes map[int]string
+	shard   *result.Shard
+	// beforeShard is how many tests all shards have together.
+	beforeShard int
+}
+
+// chooser picks tests by the suite's filters and models, and for --rerun-failed by their names.
+type chooser struct {
+	suite *config.Suite
+	rerun map[string]bool // nil without --rerun-failed
+}
+
+func (s *session) chooser(suite *config.Suite) (c chooser, err error) {
+	if c.suite = suite; s.RerunFailed {
+		c.rerun, err = lastFailures(suite)
+	}
+	return c, err
+}
+
+func (c chooser) choose(tests []ctest.Test) plan.Selection {
+	if c.rerun == nil && !c.suite.Models.Narrows() {
+		return plan.Select(tests, c.suite.Filter, nil)
+	}
+	return plan.Select(tests, c.suite.Filter, func(test *ctest.Test) bool {
+		return c.suite.Models.Keeps(test.Name) && (c.rerun == nil || c.rerun[test.Name])
+	})
+}
+
+// commandTests stands for the suite's commands where only names and labels matter.
+func commandTests(suite *config.Suite) []ctest.Test {
+	tests := make([]ctest.Test, len(suite.Commands))
+	for i, c := range suite.Commands {
+		tests[i] = ctest.Test{Name: c.Name, Labels: c.Labels, Dir: c.Dir}
+	}
+	return tests
+}
+
+// selectTests applies the filters and the shard. Shards are balanced by past
+// only if all of them read the same file, which a tree's own history is not.
+func (s *session) selectTests(c chooser, tree *ctest.Tree, past *history.History) (*selection, error) {
+	commands := commandTests(c.suite)
+	sel := &selection{Selection: c.choose(tree.Tests), suite: c.suite, tree: tree, all: append(slices.Clip(tree.Tests), commands...)}
+	for _, i := range c.choose(commands).Tests {
+		sel.Tests = append(sel.Tests, len(tree.Tests)+i)
+	}
+	if cycle := plan.Cycle(sel.all, sel.Tests); cycle != nil {
+		return nil, fault.Broken(fmt.Errorf("these tests depend on each other in a cycle: %s", strings.Join(cycle, " -> ")), "")
+	}
+	sel.classes, sel.beforeShard = namesakeClasses(sel.all, tree.Dir), len(sel.Tests)
+	// A rerun holds the failures of one shard already.
+	if s.Shard.Count > 0 && c.rerun == nil {
+		if s.History == "" {
+			past = &history.History{}
+		}
+		sel.shard = &result.Shard{Suite: c.suite.Name, Index: s.Shard.Index, Count: s.Shard.Count}
+		sel.Tests, sel.shard.Plan = plan.Shard(sel.all, sel.Selection, s.Shard, func(test *ctest.Test) time.Duration {
+			return sel.estimate(past, test, "")
+		})
+	}
+	return sel, nil
+}
+
+func (sel *selection) command(test *ctest.Test) *config.Command {
+	if test.Number > 0 {
+		return nil
+	}
+	return &sel.suite.Commands[slices.IndexFunc(sel.suite.Commands, func(c config.Command) bool { return c.Name == test.Name })]
+}
+
+// estimate is the test's measured time, or else the config's guess, or else 0.
+func (sel *selection) estimate(past *history.History, test *ctest.Test, class string) time.Duration {
+	if measured, known := past.Estimate(history.Key{Suite: sel.suite.Name, Name: test.Name, Class: class}); known {
+		return max(measured, time.Microsecond)
+	}
+	if c := sel.command(test); c != nil && c.Estimate > 0 {
+		return c.Estimate
+	}
+	return sel.suite.Estimate(test.Name)
+}
+
+// namesakeClasses tells apart tests that share a name: by their folder, and within one by their order.
+func namesakeClasses(tests []ctest.Test, root string) map[int]string {
+	uses := make(map[string]int, len(tests))
+	for i := range tests {
+		uses[tests[i].Name]++
+	}
+	classes, seen := map[int]string{}, map[[2]string]int{}
+	for i := range tests {
+		if uses[tests[i].Name] == 1 {
+			continue
+		}
+		folder, _ := filepath.Rel(root, tests[i].Dir)
+		classes[i] = cmp.Or(filepath.ToSlash(folder), ".")
+		place := [2]string{tests[i].Name, classes[i]}
+		if seen[place]++; seen[place] > 1 {
+			classes[i] += fmt.Sprintf(" (%d)", seen[place])
+		}
+	}
+	return classes
+}
+
+// look selects a suite's tests without running anything.
+func (s *session) look(suite *config.Suite) (*selection, *history.History, error) {
+	c, err := s.chooser(suite)
+	if err != nil {
+		return nil, nil, err
+	}
+	tree, err := s.listed(suite)
+	if err != nil {
+		return nil, nil, err
+	}
+	past := &history.History{}
+	if s.DryRun || s.Shard.Count > 0 {
+		past, _ = history.Load(historyPath(suite.TestDir, s.History))
+	}
+	sel, err := s.selectTests(c, tree, past)
+	return sel, past, err
+}
+
+// emptiness finds the selections that match nothing, over all suites of a call.
+type emptiness struct {
+	models   []string
+	matched  map[string]bool
+	reasons  []string
+	selected int
+}
+
+func (e *emptiness) add(sel *selection) {
+	if e.matched == nil {
+		e.matched = map[string]bool{}
+	}
+	for _, model := range sel.suite.Models.Models {
+		if !slices.Contains(e.models, model.Name) {
+			e.models = append(e.models, model.Name)
+		}
+		// A filter may narrow a model to nothing, as long as the tree has tests of it.
+		e.matched[model.Name] = e.matched[model.Name] || slices.ContainsFunc(sel.all, func(test ctest.Test) bool {
+			return model.Selects(test.Name) && sel.suite.Models.Keeps(test.Name)
+		})
+	}
+	if len(sel.all) == 0 && !sel.suite.CommandsOnly {
+		e.reasons = append(e.reasons, sel.suite.TestDir+" holds no tests; name the build folder with --test-dir")
+	}
+	e.selected += sel.beforeShard
+}
+
+func (e *emptiness) explain(rerun bool) []string {
+	reasons := e.reasons
+	for _, model := range e.models {
+		if !e.matched[model] {
+			reasons = append(reasons, fmt.Sprintf("model %q selects no test", model))
+		}
+	}
+	switch {
+	case len(reasons) > 0 || e.selected > 0:
+		return reasons
+	case rerun:
+		return []string{"no test was selected: the last run left no failed or unfinished test to rerun"}
+	}
+	return []string{"no test was selected"}
+}
