@@ -2,14 +2,12 @@ package cli
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -91,7 +89,7 @@ func locateHistory(cmd *cobra.Command) (string, *history.History, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	path := cmp.Or(named, filepath.Join(testDir, "Testing", "ctestrun", "history.json"))
+	path := historyPath(testDir, named)
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return "", nil, fault.Broken(fmt.Errorf("no history at %s", path),
 			"each run adds to it: name the build tree with --test-dir, or the file with --history")

@@ -58,6 +58,8 @@ type Suite struct {
 	Name    string // empty for the top-level settings
 	TestDir string
 	JUnit   string // suites may share one
+	// JUnitChosen is false if the report has its default name.
+	JUnitChosen bool
 	// CommandsOnly says that the tests of TestDir are not part of the suite.
 	CommandsOnly bool
 

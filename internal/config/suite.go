@@ -32,7 +32,7 @@ func (l *loader) build(p part, top *reading) (Suite, error) {
 	}
 
 	x := l.expander(p.section, r, &s, "")
-	s.JUnit = resolve(s.TestDir, l.reportName(r, &s))
+	s.JUnit, s.JUnitChosen = resolve(s.TestDir, l.reportName(r, &s)), r.suite.JUnit != ""
 	s.Env = r.env
 	for _, section := range sections {
 		s.Env = x.environment(s.Env, section.env)
