@@ -48,6 +48,9 @@ func (p *progress) apply(e *result.Event) {
 	case result.Began:
 		p.start, p.deadline = e.Run.Start, e.Run.Deadline
 	case result.Planned:
+		if !e.Deadline.IsZero() {
+			p.deadline = e.Deadline
+		}
 		p.tests = slices.Grow(p.tests, len(e.Tests))
 		for i := range e.Tests {
 			p.tests = append(p.tests, testState{name: testName(&e.Tests[i])})

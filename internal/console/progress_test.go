@@ -70,3 +70,14 @@ func TestGoldenTerminal(t *testing.T) {
 	})
 	golden(t, "terminal", out.String()+"\n")
 }
+
+func TestTimeLeftIsTheSuites(t *testing.T) {
+	got := printed(t, Options{}, func(p *player) {
+		p.begin()
+		p.send(result.Event{Kind: result.Planned, Deadline: time.Now().Add(3 * time.Minute)})
+		time.Sleep(heartbeatInterval + time.Second)
+	})
+	if !strings.Contains(got, "2m0s left") {
+		t.Error(got)
+	}
+}
