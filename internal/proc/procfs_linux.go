@@ -29,9 +29,22 @@ func checkProcfs() error {
 func procPath(pid int, rest string) string { return "/proc/" + strconv.Itoa(pid) + "/" + rest }
 
 // readProc returns a file under /proc, or nothing if its process has gone.
+// It is on the path of every start and sample, and os.ReadFile makes twice the calls.
 func readProc(path string) string {
-	data, _ := os.ReadFile(path)
-	return string(data)
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return ""
+	}
+	defer unix.Close(fd) //nolint:errcheck // it was only read
+	var text strings.Builder
+	var chunk [1024]byte
+	for {
+		n, _ := unix.Read(fd, chunk[:])
+		if n <= 0 {
+			return text.String()
+		}
+		text.Write(chunk[:n])
+	}
 }
 
 // numberedIn lists the processes or threads in a folder under /proc, in ascending order.

@@ -111,8 +111,3 @@ func showWords(words []string) string {
 }
 
 func readable(text string) string { return bind(text, "ctestrun", "{root}") }
-
-// bind gives the built-in parameters their values.
-func bind(text, self, root string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(text, selfMark, self), rootMark, root)
-}

@@ -60,11 +60,11 @@ func (r *runner) reasonToRun(ctx context.Context, n *node, needs outcome, last r
 	return now, ""
 }
 
-// mentionedEnv returns the inherited variables that the command names, as $X,
+// mentionedEnv returns the inherited variables that the step names, as $X,
 // ${X} or %X%. The rest do not count: some differ in every shell and CI job.
 func (r *runner) mentionedEnv(n *node) []string {
 	names := map[string]bool{}
-	for _, word := range n.argv {
+	for _, word := range slices.Concat(n.argv, n.env) {
 		for i, c := range word {
 			if c == '$' || c == '%' {
 				rest := strings.TrimPrefix(word[i+1:], "{")

@@ -3,7 +3,6 @@ package steps
 import (
 	"fmt"
 	"maps"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -59,11 +58,7 @@ func (c Catalog) Resolve(wanted []Request) (*Graph, error) {
 		if err := c.check(request.Step, nil, sound); err != nil {
 			return nil, err
 		}
-		given := map[string]value{}
-		for name, text := range request.Params {
-			given[name] = literal(text)
-		}
-		if _, err := g.visit(c, request.Step, given); err != nil {
+		if _, err := g.visit(c, request.Step, literals(request.Params)); err != nil {
 			return nil, fault.Usage(err, "")
 		}
 	}
@@ -163,26 +158,22 @@ func (s *scope) task(step Step) task {
 	t := task{inputs: s.texts(step.Inputs), outputs: s.texts(step.Outputs), clean: s.texts(step.Clean), timeout: step.Timeout}
 	t.dir = strings.Join(s.texts([]string{step.Dir}), "")
 	t.log = strings.Join(s.texts([]string{step.Log}), "")
-	switch {
-	case step.Shell == "":
+	if step.Shell == "" {
 		t.argv = s.words(step.Argv)
 		t.shown = showWords(t.argv)
 		if len(t.argv) == 0 && len(step.Argv) > 0 {
 			s.fail("no word of its command is left")
 		}
-	case runtime.GOOS == "windows":
-		t.shown = s.cmdShell(step.Shell)
-		t.argv = proc.Shell(t.shown)
-	default:
+	} else {
 		var line string
-		line, t.env = s.posixShell(step.Shell)
+		line, t.env = s.shell(step.Shell)
 		t.argv, t.shown = proc.Shell(line), step.Shell
-		if len(s.used) > 0 {
-			t.shown += "  # " + showParams(s.used, slices.Sorted(maps.Keys(s.used)))
+		if values := showParams(s.used, slices.Sorted(maps.Keys(s.used))); values != "" {
+			t.shown += "  # " + values
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(step.Env)) {
-		if text, keep := s.text(step.Env[name]); keep {
+		if text, keep := s.text(strings.ReplaceAll(step.Env[name], "${", variableMark)); keep {
 			t.env = append(t.env, name+"="+text)
 		}
 	}

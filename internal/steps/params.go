@@ -8,11 +8,12 @@ import (
 	"unicode"
 )
 
-// The built-in parameters are known only when the graph runs. Until then they
-// stand as these marks, which no real value can hold.
+// The built-in parameters and the environment are known only when the graph
+// runs. Until then they stand as these marks, which no real value can hold.
 const (
-	selfMark = "\x00ctestrun"
-	rootMark = "\x00root"
+	selfMark     = "\x00ctestrun"
+	rootMark     = "\x00root"
+	variableMark = "\x00${"
 )
 
 // maxValue stops defaults that multiply each other. No system passes on a longer argument.
@@ -28,6 +29,14 @@ type value struct {
 func literal(text string) value {
 	words, closed := splitWords(text)
 	return value{text, words, !closed}
+}
+
+func literals(params map[string]string) map[string]value {
+	values := make(map[string]value, len(params))
+	for name, text := range params {
+		values[name] = literal(text)
+	}
+	return values
 }
 
 // splitWords cuts at white space outside quotes. Nothing else is special, so a Windows path survives.

@@ -54,6 +54,18 @@ func TestFolderEnvironmentAndLog(t *testing.T) {
 	expectEqual(t, r.steps["s"].Log, p.path("logs/gpt.log"))
 }
 
+func TestEnvMayNameVariablesButAValueMayNot(t *testing.T) {
+	p := newProject(t)
+	c := Catalog{
+		"before": {Shell: `echo MADE=made >"$CTESTRUN_OUTPUT"`, Inputs: []string{"input"}},
+		"s":      {Shell: `printf %s "$A"`, Env: params{"A": "${OUTER}:${MADE}:${UNSET}:{v}:${"}, Needs: want("before"), Inputs: []string{"input"}},
+	}
+	for _, outer := range []string{"1", "2"} {
+		t.Setenv("OUTER", outer)
+		expectEqual(t, p.run(c, Request{"s", params{"v": "${OUTER}"}}).steps["s"].Output, outer+":made::${OUTER}:${")
+	}
+}
+
 func TestReadyStepsRunTogetherWithinTheLimit(t *testing.T) {
 	p := newProject(t)
 	p.Parallel = 2

@@ -123,9 +123,10 @@ func (r *runner) execute(ctx context.Context, n *node, needs outcome, step *resu
 	for _, word := range n.argv {
 		spec.Argv = append(spec.Argv, r.bind(word))
 	}
-	spec.Env = slices.Concat(r.Env, []string{"PWD=" + spec.Dir}, needs.env())
+	base := slices.Concat(r.Env, []string{"PWD=" + spec.Dir}, needs.env())
+	spec.Env = base
 	for _, entry := range n.env {
-		spec.Env = append(spec.Env, r.bind(entry))
+		spec.Env = append(spec.Env, bindVariables(r.bind(entry), base))
 	}
 	spec.Env = append(spec.Env, "CTESTRUN_OUTPUT="+valuesFile)
 

@@ -1,10 +1,19 @@
 package steps
 
 import (
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 )
+
+// shell returns the line for the system's shell, and the variables that carry its values.
+func (s *scope) shell(template string) (line string, env []string) {
+	if runtime.GOOS == "windows" {
+		return s.cmdShell(template), nil
+	}
+	return s.posixShell(template)
+}
 
 // quoting is a construct of the POSIX shell that a placeholder can stand in.
 type quoting int
@@ -38,7 +47,6 @@ type hereDocument struct {
 	quoting   quoting
 }
 
-// posixShell returns the line to run, and the variables that carry its values.
 func (s *scope) posixShell(template string) (line string, env []string) {
 	l := posixLine{scope: s, rest: template, open: []quoting{unquoted}}
 	for l.rest != "" && s.err == nil {
