@@ -78,7 +78,7 @@ const maxVariables = 1000
 // decodeEnv reads a mapping, or a list of KEY=VALUE.
 func decodeEnv(n node) []string {
 	var env []string
-	if n.isMapping() {
+	if n.isMapping() || n.isNull() {
 		for key, value := range n.entries() {
 			env = append(env, variableName(key)+"="+value.raw())
 		}

@@ -150,7 +150,7 @@ func (v *values) reporting() table {
 	c, o := &v.call, &v.suite.Options
 	return table{
 		{name: "output-junit", arg: "FILE", is: perSuite, set: text(&v.suite.JUnit),
-			help: "the report, from the test directory (default results[-SUITE][-MODELS].xml)"},
+			help: "the report, from the test directory (default: results*.xml)"},
 		{name: "junit-strict", set: to(&c.JUnitStrict, parseBool),
 			help: "keep the report within the strict JUnit schemas"},
 		{name: "html", arg: "FILE", is: path, set: text(&c.HTML), help: "also write the run as one web page"},
@@ -165,7 +165,7 @@ func (v *values) reporting() table {
 			help: "auto, always or never"},
 		{name: "show-only", short: "-N", arg: "[=FORMAT]", bare: "human", choices: []string{"human", "json-v1"},
 			takesNext: func(arg string) bool { return arg == "human" || strings.HasPrefix(arg, "json-v") },
-			is:        flagOnly | rare, set: text(&c.ShowOnly)},
+			is:        flagOnly, set: text(&c.ShowOnly), help: "list the tests as ctest does: human or json-v1"},
 		{name: "print-labels", is: flagOnly | rare, set: to(&c.PrintLabels, parseBool)},
 		{name: "output-log", short: "-O", arg: "FILE", is: path | rare, set: text(&c.OutputLog)},
 		{name: "test-output-size-passed", arg: "BYTES", is: perSuite | rare, set: to(&o.PassedOutputSize, parseOptionalCount)},

@@ -86,6 +86,8 @@ func syntaxError(name, text string, err error) error {
 		hint = "a backslash stands for itself in single quotes, not in double quotes"
 	case strings.Contains(text, "\n\t"):
 		hint = "indent with spaces, not tabs"
+	case strings.Contains(text, "\u00a0"), strings.Contains(text, "```"):
+		hint = "the text seems to be pasted from a page: replace its no-break spaces, and remove any ``` lines"
 	}
 	return fault.Usage(fmt.Errorf("%s:%d: not valid YAML: %s", name, max(line, 1), problem), hint)
 }
@@ -157,6 +159,7 @@ func (n node) text() string {
 func (n node) items() []node {
 	switch {
 	case n.isNull():
+		n.failf("write [] for an empty list", "the value is missing")
 		return nil
 	case !n.isList():
 		return []node{n}
