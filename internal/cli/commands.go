@@ -10,5 +10,6 @@ func commands() []*cobra.Command {
 		newHistoryCommand(),
 		newExecCommand(), newWrapperCommand(), newRankCommand(), newInterfacesCommand(),
 		newMergeCommand(),
+		newInitCommand(),
 	}
 }

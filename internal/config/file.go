@@ -63,19 +63,26 @@ func exists(path string) bool {
 	return err == nil
 }
 
+// FileIn returns the path of the config in dir, or "".
+func FileIn(dir string) string {
+	for _, name := range []string{FileName, "ctestrun.yml"} {
+		// A broken link counts, so that it is reported and not passed over.
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			return filepath.Join(dir, name)
+		}
+	}
+	return ""
+}
+
 // findFile returns the nearest config at or above dir, or "".
 func findFile(dir string) (string, error) {
 	for dir := range upward(dir) {
-		for _, name := range []string{FileName, "ctestrun.yml"} {
-			path := filepath.Join(dir, name)
-			info, err := os.Lstat(path)
-			if err != nil {
-				continue
-			}
-			if isPlanted(dir, info) {
-				return "", fault.Usage(fmt.Errorf("%s belongs to another user, in a folder where anyone may write", path),
-					"a config can run commands: name it with --config if you trust it, or name another")
-			}
+		switch path := FileIn(dir); {
+		case path == "":
+		case isPlanted(path):
+			return "", fault.Usage(fmt.Errorf("%s belongs to another user, in a folder where anyone may write", path),
+				"a config can run commands: name it with --config if you trust it, or name another")
+		default:
 			return path, nil
 		}
 	}

@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"ctestrun/internal/config"
+	"ctestrun/internal/console"
+	"ctestrun/internal/ctest"
+	"ctestrun/internal/fault"
+	"ctestrun/internal/models"
+)
+
+type initOptions struct {
+	testDir, buildConfig, ctest string
+	print                       bool
+}
+
+func newInitCommand() *cobra.Command {
+	var o initOptions
+	cmd := &cobra.Command{
+		Use:   "init",
+		Short: "Write a starter " + config.FileName + " for a build tree",
+		Long: `Write a short ` + config.FileName + ` in the current directory, with models suggested from
+the tree's test names and suites from its labels. It overwrites nothing.`,
+		Example: "  ctestrun init --test-dir build",
+		Args:    noArgs,
+		RunE:    withSession(o.settings, o.run),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.testDir, "test-dir", "", "look at the build tree in `DIR` (default: the one here, or one folder down)")
+	flags.StringVarP(&o.buildConfig, "build-config", "C", "", "look at the configuration `CONFIG` of a multi-config tree")
+	flags.StringVar(&o.ctest, "ctest", cmp.Or(os.Getenv("CTESTRUN_CTEST"), "ctest"), "list the tests with the ctest in `FILE`")
+	flags.BoolVar(&o.print, "print", false, "print the config and write no file")
+	return cmd
+}
+
+// settings reads no config: one in a folder above belongs to another project.
+func (o *initOptions) settings(*cobra.Command, []string) (*config.Settings, error) {
+	if existing := config.FileIn("."); existing != "" && !o.print {
+		return nil, refuseToOverwrite(existing)
+	}
+	root, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	dir := o.testDir
+	if dir == "" {
+		if dir, err = onlyTreeHere(); err != nil {
+			return nil, err
+		}
+	}
+	suite := config.Suite{Env: os.Environ(), Options: ctest.Options{BuildConfig: o.buildConfig}}
+	suite.TestDir, err = filepath.Abs(dir)
+	return &config.Settings{Root: root, Ctest: o.ctest, Suites: []config.Suite{suite}}, err
+}
+
+func refuseToOverwrite(path string) error {
+	return fault.Usage(fmt.Errorf("%s is there already", path), "`ctestrun init --print` shows what init would write")
+}
+
+func onlyTreeHere() (string, error) {
+	if ctest.HasTests(".") {
+		return ".", nil
+	}
+	entries, err := os.ReadDir(".")
+	if err != nil {
+		return "", err
+	}
+	var trees []string
+	for _, entry := range entries {
+		if info, err := os.Stat(entry.Name()); err == nil && info.IsDir() && ctest.HasTests(entry.Name()) {
+			trees = append(trees, entry.Name())
+		}
+	}
+	switch len(trees) {
+	case 1:
+		return trees[0], nil
+	case 0:
+		return "", fault.Usage(errors.New("there is no build tree here or one folder down"), "configure the project, and name its tree with --test-dir")
+	}
+	return "", fault.Usage(fmt.Errorf("there are several build trees: %s", strings.Join(trees, ", ")), "name one with --test-dir")
+}
+
+func (o *initOptions) run(s *session) error {
+	suite := &s.Suites[0]
+	tree, err := s.listed(suite)
+	if err != nil {
+		return err
+	}
+	names, uses := make([]string, len(tree.Tests)), map[string]int{}
+	for i := range tree.Tests {
+		names[i] = tree.Tests[i].Name
+		for _, label := range tree.Tests[i].Labels {
+			uses[label]++
+		}
+	}
+	labels := slices.SortedFunc(maps.Keys(uses), func(a, b string) int { return cmp.Or(uses[b]-uses[a], cmp.Compare(a, b)) })
+	dir, err := filepath.Rel(s.Root, suite.TestDir)
+	if err != nil {
+		dir = suite.TestDir // on another drive
+	}
+	text := config.Starter(dir, o.buildConfig, models.Suggest(names, labels), labels)
+	if o.print {
+		_, err := fmt.Print(text)
+		return err
+	}
+	if err := createFile(config.FileName, text); err != nil {
+		return err
+	}
+	fmt.Printf("Wrote %s for the tests in %s. Read it over, then run ctestrun.\n", config.FileName, console.Printable(dir))
+	return nil
+}
+
+// createFile writes a file that is not there yet, and leaves no part of one.
+func createFile(path, text string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		return refuseToOverwrite(path)
+	}
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
+}
