@@ -40,21 +40,6 @@ func (o outputs) files() []reportFile {
 	return files
 }
 
-// paths lists the files that write will replace.
-func (o outputs) paths() []string {
-	var paths []string
-	for _, f := range o.files() {
-		if f.path != toStdout {
-			paths = append(paths, f.path)
-		}
-	}
-	return paths
-}
-
-func (o outputs) write(run *result.Run) (written []string, err error) {
-	return writeReportFiles(o.files(), run)
-}
-
 // writeReportFiles writes every report that it can, even after one has failed.
 func writeReportFiles(files []reportFile, run *result.Run) (written []string, err error) {
 	for _, f := range files {

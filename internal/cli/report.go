@@ -53,11 +53,10 @@ It exits 0 once the reports are made, whatever the run's verdict.`,
 
 func (o *reportOptions) run(cmd *cobra.Command, sources []string) error {
 	if len(sources) == 0 {
-		dir, _, err := config.Locate(cmd.Flags())
+		journal, err := lastRunPath(cmd.Flags())
 		if err != nil {
 			return err
 		}
-		journal := filepath.Join(dir, "Testing", "ctestrun", "last-run.jsonl")
 		if _, err := os.Stat(journal); errors.Is(err, fs.ErrNotExist) {
 			return fault.Broken(fmt.Errorf("no run is recorded in %s", filepath.Dir(journal)),
 				"name the build tree with --test-dir, or name JUnit reports or JSON records")

@@ -3,6 +3,7 @@ package htmlreport
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"ctestrun/internal/result"
@@ -108,8 +109,12 @@ func newTest(test *result.Test, printed *outputs) item {
 }
 
 func newAttempt(a *result.Attempt, printed *outputs) attempt {
+	message := cmp.Or(a.Message, a.Kind)
+	if strings.EqualFold(message, string(a.Status)) { // ctest's "Failed" adds nothing
+		message = ""
+	}
 	return attempt{
-		Status: a.Status, Message: excerpt(cmp.Or(a.Message, a.Kind), messageLimit), Duration: a.Duration.Microseconds(),
+		Status: a.Status, Message: excerpt(message, messageLimit), Duration: a.Duration.Microseconds(),
 		Retry: a.Retry, Node: a.Node, Batched: a.Batched, Metrics: a.Metrics,
 		CPU: a.CPU, Starved: a.CPU.Starved(), Output: printed.add(a),
 	}
