@@ -6,10 +6,13 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"strconv"
 	"sync"
 	"syscall"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/sys/unix"
 )
 
 // lockFlags keep a link or a pipe that was planted in a shared folder from redirecting or hanging us.
@@ -45,6 +48,21 @@ func tryLock(name string) (unlock func(), ok bool, err error) {
 			}
 		}
 	}
+}
+
+func openStream(path string) (*os.File, error) {
+	fd, err := strconv.Atoi(filepath.Base(path))
+	if err == nil && isDescriptor(path) {
+		// A copy shares the position with others who write there, and works for a socket too.
+		fd, err = unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
+	} else if fd, err = unix.Open(path, unix.O_WRONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0); err == nil {
+		// Only the open was not to block: a pipe without a reader is an error, not a hang.
+		_ = unix.SetNonblock(fd, false)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), path), nil
 }
 
 func replace(from, to string) error { return os.Rename(from, to) }

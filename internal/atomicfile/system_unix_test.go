@@ -75,10 +75,11 @@ func TestAPipeIsWrittenDirectly(t *testing.T) {
 
 func TestARedirectedDescriptorIsAddedTo(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "log")
-	log, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	log, err := os.Create(path)
 	must(t, err)
 	defer log.Close()
 	must(t, text("console, ")(log))
 	must(t, Write(fmt.Sprintf("/dev/fd/%d", log.Fd()), text("report")))
-	expectContent(t, path, "console, report")
+	must(t, text(", console")(log))
+	expectContent(t, path, "console, report, console")
 }

@@ -31,6 +31,8 @@ func tryLock(name string) (unlock func(), ok bool, err error) {
 	return sync.OnceFunc(func() { _ = windows.CloseHandle(handle) }), true, nil
 }
 
+func openStream(path string) (*os.File, error) { return os.OpenFile(path, os.O_WRONLY, 0) }
+
 // replace waits for readers, such as a virus scanner, since an open file cannot be replaced.
 func replace(from, to string) error {
 	return whileBusy(2*time.Second, func() error { return os.Rename(from, to) },

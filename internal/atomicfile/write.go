@@ -33,8 +33,7 @@ func write(path string, fill func(io.Writer) error) error {
 	}
 	old, _ := os.Stat(path) // nil if there is none
 	if old != nil && (!old.Mode().IsRegular() || isDescriptor(path)) {
-		// O_NONBLOCK makes a pipe with no reader an error instead of a hang.
-		stream, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|syscall.O_NONBLOCK, 0)
+		stream, err := openStream(path)
 		if err != nil {
 			return withoutPath(err)
 		}
@@ -131,8 +130,8 @@ func resolve(path string) (string, error) {
 	return "", syscall.ELOOP
 }
 
-// isDescriptor reports whether path names a file that is already open, as /dev/stdout leads to.
+// isDescriptor reports whether path names a file that we have open, as /dev/stdout leads to.
 func isDescriptor(path string) bool {
 	dir := filepath.Dir(path)
-	return dir == "/dev/fd" || strings.HasPrefix(dir, "/proc/") && filepath.Base(dir) == "fd"
+	return dir == "/dev/fd" || dir == "/proc/self/fd"
 }

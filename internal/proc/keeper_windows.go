@@ -179,7 +179,10 @@ func (k *Keeper) sweep(protected func(*Process) bool) []result.Leftover {
 		p.signal = cmp.Or(p.signal, syscall.SIGKILL)
 		p.job.terminate(codeFor(p.signal))
 		for _, m := range members {
-			leftovers = append(leftovers, result.Leftover{PID: m.PID, Name: m.name})
+			// Windows itself starts a console host for a command that has no console.
+			if m.name != "conhost.exe" {
+				leftovers = append(leftovers, result.Leftover{PID: m.PID, Name: m.name})
+			}
 			// Its files stay locked until it has gone.
 			_, _ = windows.WaitForSingleObject(m.handle, uint32(max(0, time.Until(giveUp).Milliseconds())))
 		}
