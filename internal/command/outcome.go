@@ -1,9 +1,12 @@
 package command
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -68,6 +71,10 @@ func interrupted(cause error) Outcome {
 
 func unstarted(err error) Outcome {
 	v := verdict{Status: result.Error, Kind: kindCannotRun, Message: err.Error(), Exit: result.ExitBroken}
+	if lookup, ok := errors.AsType[*exec.Error](err); ok {
+		cause := cmp.Or(errors.Unwrap(lookup.Err), lookup.Err) // without the path a second time
+		v.Message = fmt.Sprintf("cannot run %s: %v", filepath.Clean(lookup.Name), cause)
+	}
 	switch {
 	case errors.Is(err, launch.ErrNoInterface):
 		v.Status, v.Kind = result.Skipped, result.KindUnmet

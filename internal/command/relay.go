@@ -26,6 +26,8 @@ type relay struct {
 	pipes    []*os.File
 	pumps    sync.WaitGroup
 	draining atomic.Bool
+	// abandoned keeps a pump that was stalled from writing to watchers who have moved on.
+	abandoned atomic.Bool
 }
 
 // connect returns the streams to give a process, and a function to call once it
@@ -95,6 +97,9 @@ func (r *relay) pump(from, to *os.File, lines io.Writer) {
 func (r *relay) deliver(piece []byte, to *os.File, lines io.Writer) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.abandoned.Load() {
+		return
+	}
 	for _, w := range []io.Writer{r.witness, lines} {
 		if w != nil {
 			_, _ = w.Write(piece)
@@ -124,6 +129,7 @@ func (r *relay) drain(ctx context.Context) bool {
 	case <-done:
 		return true
 	case <-time.After(2 * quietTime):
+		r.abandoned.Store(true)
 		return false
 	}
 }
