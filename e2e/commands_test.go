@@ -63,6 +63,10 @@ func exits(ts *testscript.TestScript, args []string) {
 }
 
 func checkExit(ts *testscript.TestScript, code int, want string) {
+	// A panic exits 2, as a wrong flag does.
+	if strings.Contains(ts.ReadFile("stderr"), "\ngoroutine ") {
+		ts.Fatalf("the command crashed")
+	}
 	if !oneOf(want, strconv.Itoa(code)) {
 		ts.Fatalf("exit code %d, want %s", code, want)
 	}

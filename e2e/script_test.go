@@ -89,6 +89,7 @@ func (s session) run(t *testing.T) {
 // setup adds to an environment that testscript starts empty, so no CI or CTEST variable gets in.
 func (s session) setup(env *testscript.Env) error {
 	env.Setenv("ROOT", s.root)
+	env.Setenv("GOTRACEBACK", "single")
 	env.Setenv("HOME", filepath.Join(env.WorkDir, ".home"))
 	env.Setenv("PATH", strings.Join([]string{
 		filepath.Dir(s.binary),
