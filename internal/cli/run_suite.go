@@ -36,7 +36,7 @@ func (r *run) runSuite(c chooser, done steps.Results) (planned bool) {
 	live = live && failedStep == ""
 
 	tree, err := r.open(listing, c.suite, stepEnv(c.suite, done))
-	if err == nil && live {
+	if live = live && err == nil; live {
 		err = r.hook(ctx, tree.PreTest)
 		live = err == nil
 	}

@@ -35,8 +35,6 @@ type Stream struct {
 	dir      *Directory
 	listener Listener
 
-	// Summarized is set once ctest has got to the end of its tests.
-	Summarized bool
 	// Strangers names the tests that ctest ran although the job does not hold them.
 	Strangers []string
 
@@ -47,6 +45,7 @@ type Stream struct {
 	ending     *announced // ctest is printing its result
 	verdict    string
 	remarks    []string
+	summarized bool // what follows repeats the names of tests, which could pass for anything
 }
 
 type announced struct {
@@ -105,7 +104,7 @@ func (s *Stream) output() bool {
 // own reads a line of ctest's own.
 func (s *Stream) own(line string) {
 	switch {
-	case s.Summarized:
+	case s.summarized:
 	case s.ending != nil:
 		s.verdict += "\n" + line
 		s.end()
@@ -121,7 +120,7 @@ func (s *Stream) own(line string) {
 		s.end()
 	case s.starting == nil && s.start(line):
 	case s.starting == nil && len(s.running) == 0 && strings.Contains(line, "% tests passed"):
-		s.Summarized = true
+		s.summarized = true
 	case line != "":
 		if len(s.remarks) == maxRemarks {
 			s.remarks = append(s.remarks[:0], s.remarks[1:]...)

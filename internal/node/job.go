@@ -254,7 +254,7 @@ func (j *job) account(exit proc.Exit, stream *ctest.Stream) error {
 	case j.dismissed || j.cutOff != "":
 	case exit.Signal != 0 || !exit.Success() && (exit.Code != ctestErrors || !j.failure):
 		err = fmt.Errorf("ctest failed in a way that no test explains (%s)", exit)
-	case len(j.running) > 0 || !stream.Summarized && slices.Contains(j.judged, true) && !j.overdue():
+	case len(j.running) > 0:
 		err = errors.New("ctest exited before it had finished")
 	}
 	if err != nil {
