@@ -15,7 +15,7 @@ function outputView(page, attempt) {
 }
 
 function cpuRemark({ cpu, starved }) {
-  if (!cpu) return "";
+  if (!cpu || (cpu.used < 0.1 && !starved)) return "";
   return `used ${cpu.used.toFixed(1)} cores${starved ? `, waited for ${cpu.waited.toFixed(1)} more` : ""}`;
 }
 

@@ -34,7 +34,7 @@ function usage(run) {
   const lanes = run.lanes.filter((lane) => !lane.steps);
   if (!lanes.length) return "";
   const busy = lanes.reduce((sum, lane) => lane.attempts.reduce((sum, a) => sum + a.duration, sum), 0);
-  return `${duration(busy)} of tests in ${duration(run.length)}, up to ${count(lanes.length)} at once`;
+  return `${duration(busy)} of tests in ${duration(run.length)}, on average ${(busy / (run.length || 1)).toFixed(1)} at once`;
 }
 
 class Timeline {
@@ -227,10 +227,10 @@ class Timeline {
     context.fillStyle = this.#fill(attempt, beside);
     context.fillRect(x, y, width, height);
     context.globalAlpha = 1;
-    if (width > 44 && height >= 12) {
+    if (width > 54 && height >= 12) {
       context.fillStyle = this.#colors[faded ? "muted" : ok || attempt.item.flaky ? "text" : "card"];
-      const label = ok ? attempt.item.name : `${RESULTS.get(attempt.status).mark} ${attempt.item.name}`;
-      context.fillText(this.#fit(label, width - 10), x + 6, y + height / 2 + 0.5, width - 8);
+      const sign = ok ? "" : `${RESULTS.get(attempt.status).mark} `;
+      context.fillText(sign + this.#fit(attempt.item.name, width - (ok ? 10 : 22)), x + 5, y + height / 2 + 0.5, width - 8);
     }
     if (outlined) {
       context.strokeStyle = this.#colors.accent;
