@@ -67,13 +67,7 @@ func (j Job) Write(path string) (*Directory, error) {
 
 func (d *Directory) fromTree(i int) bool { return d.Listed != nil && d.Tests[i].Number > 0 }
 
-// name is what ctest calls a test. Our own get a prefix, so that none of the tree's properties reach them.
-func (d *Directory) name(i int) string {
-	if d.Tests[i].Number == 0 {
-		return "ctestrun: " + d.Tests[i].Name
-	}
-	return d.Tests[i].Name
-}
+func (d *Directory) name(i int) string { return d.Tests[i].Alias() }
 
 // The gate is a file that every test requires. Without it ctest starts no more tests.
 func (d *Directory) gate() string { return filepath.ToSlash(filepath.Join(d.Path, "ctestrun-gate")) }

@@ -45,6 +45,14 @@ type Test struct {
 // Property is a test property with its value as CMake spells it.
 type Property struct{ Name, Value string }
 
+// Alias is what ctest calls the test. Our own get a prefix, so that none of the tree's properties reach them.
+func (t *Test) Alias() string {
+	if t.Number == 0 {
+		return "ctestrun: " + t.Name
+	}
+	return t.Name
+}
+
 // IsFixture reports whether the test sets up or cleans up a fixture.
 func (t *Test) IsFixture() bool { return len(t.FixturesSetup)+len(t.FixturesCleanup) > 0 }
 
