@@ -128,15 +128,16 @@ func (p *Plan) Units(tests []int) [][]int {
 }
 
 // Wave takes one node's next share of the units. It is about half of an even
-// share, so that nodes that finish early take over the rest.
-func Wave(units [][]int, nodes, slots int) (wave []int, rest [][]int) {
+// share, so that nodes that finish early take over the rest. It leaves some of
+// the longest units to each of the other nodes that are idle too.
+func Wave(units [][]int, nodes, idle, slots int) (wave []int, rest [][]int) {
 	total := 0
 	for _, unit := range units {
 		total += len(unit)
 	}
 	size := ceilDiv(total, 2*nodes*slots) * slots
 	for i, unit := range units {
-		if nodes == 1 || i%nodes == 0 && len(wave) < size {
+		if nodes == 1 || i%idle == 0 && len(wave) < size {
 			wave = append(wave, unit...)
 		} else {
 			rest = append(rest, unit)

@@ -59,13 +59,7 @@ func (p *pass) dispatch(ctx context.Context) {
 	if p.halted = p.halted || ctx.Err() != nil && (!p.queue.Empty() || len(p.units) > 0); p.halted {
 		return
 	}
-	for _, h := range p.hosts {
-		if len(p.units) > 0 && h.unused() {
-			var wave []int
-			wave, p.units = plan.Wave(p.units, len(p.hosts), len(h.slots))
-			p.startScheduled(h, wave)
-		}
-	}
+	p.startWaves()
 	// Taking the nodes in turn spreads even a short queue over all of them.
 	for i := 0; i < p.level() && !p.queue.Empty(); i++ {
 		for _, h := range p.hosts {
@@ -76,6 +70,21 @@ func (p *pass) dispatch(ctx context.Context) {
 	}
 	if !p.rebalance() && p.queue.Empty() {
 		p.releaseLeases()
+	}
+}
+
+// startWaves gives each unused node some of the tests that have constraints.
+func (p *pass) startWaves() {
+	if len(p.units) == 0 {
+		return
+	}
+	unused := slices.DeleteFunc(slices.Clone(p.hosts), func(h *host) bool { return !h.unused() })
+	for i, h := range unused {
+		if len(p.units) > 0 {
+			var wave []int
+			wave, p.units = plan.Wave(p.units, len(p.hosts), len(unused)-i, len(h.slots))
+			p.startScheduled(h, wave)
+		}
 	}
 }
 

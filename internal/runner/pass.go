@@ -270,21 +270,25 @@ func (p *pass) lose(name, why string) {
 		return
 	}
 	gone := p.hosts[i]
-	gone.lost, p.hosts = true, slices.Delete(p.hosts, i, i+1)
-	p.Emit(result.Event{Kind: result.Notice, Text: "lost node " + name + ": " + why})
+	p.hosts = slices.Delete(p.hosts, i, i+1)
+	message := "its node was lost"
+	if p.stopped() {
+		message = p.Record.Stop.String() // as when the whole job was cancelled
+	}
+	p.giveUp(gone.Node, why)
 	for _, j := range p.jobs {
 		if j.host != gone {
 			continue
 		}
 		scheduled := gone.scheduler == j
-		p.abandon(j, "its node was lost")
+		p.abandon(j, message)
 		if scheduled {
 			p.schedule(plan.WithFixtures(p.plan.Tests, j.tests, j.open()))
 		} else {
 			p.queue.Return(plan.Slice{Tests: append(j.open(), j.alone...)}, max(1, p.slots()))
 		}
 	}
-	if len(p.hosts) == 0 && (!p.queue.Empty() || len(p.units) > 0) {
+	if len(p.hosts) == 0 && (!p.queue.Empty() || len(p.units) > 0) && !p.stopped() {
 		p.problem("no node is left to run the tests")
 	}
 }

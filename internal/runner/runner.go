@@ -147,6 +147,11 @@ func (s *suite) runPass(tests []int, retry int) {
 	}
 }
 
+func (r *Runner) giveUp(n *Node, why string) {
+	n.lost = true
+	r.Emit(result.Event{Kind: result.Notice, Text: "lost node " + n.Name + ": " + why})
+}
+
 // SweepGrace is the time that a leftover process gets between SIGTERM and SIGKILL.
 func (r *Runner) SweepGrace() time.Duration {
 	if r.Hurry.Err() != nil {
@@ -157,19 +162,22 @@ func (r *Runner) SweepGrace() time.Duration {
 
 // Sweep ends what tests have left running on any node.
 func (r *Runner) Sweep() {
-	waiting := map[string]*Node{}
+	waiting := map[string]bool{}
 	for _, n := range r.Nodes {
 		if !n.lost {
 			n.Send(node.Order{Kind: node.Sweep, Grace: r.SweepGrace()})
-			waiting[n.Name] = n
+			waiting[n.Name] = true
 		}
 	}
 	for patience := time.After(r.SweepGrace() + unresponsive); len(waiting) > 0; {
 		select {
 		case report := <-r.Reports:
-			if n := waiting[report.Node]; n != nil && (report.Kind == node.Swept || report.Kind == node.Lost) {
-				n.lost = report.Kind == node.Lost
+			if report.Kind == node.Swept || report.Kind == node.Lost {
 				delete(waiting, report.Node)
+			}
+			if report.Kind == node.Lost {
+				i := slices.IndexFunc(r.Nodes, func(n *Node) bool { return n.Name == report.Node })
+				r.giveUp(r.Nodes[i], report.Text)
 			}
 			for i := range report.Leftovers {
 				report.Leftovers[i].Node = report.Node
