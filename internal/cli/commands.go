@@ -10,6 +10,7 @@ func commands() []*cobra.Command {
 		newHistoryCommand(),
 		newExecCommand(), newWrapperCommand(), newRankCommand(), newInterfacesCommand(),
 		newMergeCommand(),
+		newWorkerCommand(), newAllocationCommand(), newGrantedCommand(),
 		newInitCommand(),
 	}
 }

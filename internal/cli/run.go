@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"ctestrun/internal/console"
+	"ctestrun/internal/gpu"
 	"ctestrun/internal/history"
 	"ctestrun/internal/record"
 	"ctestrun/internal/result"
@@ -43,7 +45,8 @@ of what failed in parallel, into one JUnit report, and leaving no process behind
 // run is one call of `ctestrun run`.
 type run struct {
 	*session
-	runner *runner.Runner
+	runner   *runner.Runner
+	machines machines
 	// wrapUp ends when the grace after a stop is over.
 	wrapUp context.Context
 
@@ -59,6 +62,9 @@ type run struct {
 }
 
 func (s *session) run() error {
+	if err := gpu.Check(s.GPUs, !s.Slurm); err != nil {
+		return err
+	}
 	choosers, err := s.choosers()
 	if err != nil {
 		return err
@@ -72,6 +78,7 @@ func (s *session) run() error {
 	var release context.CancelFunc
 	r.wrapUp, release = runner.Graceful(s.stop, s.hurry, s.Grace)
 	defer release()
+	defer r.machines.releaseContexts()
 
 	began := s.facts()
 	if r.reports, err = s.claimReports(began); err != nil {
@@ -85,7 +92,11 @@ func (s *session) run() error {
 	defer closeConsole()
 	r.openJournals()
 	r.emit(result.Event{Kind: result.Began, Run: began})
-	r.carryOut(choosers, graph, stepOptions)
+	if err = r.carryOut(choosers, graph, stepOptions); isUsage(err) {
+		r.closeJournals()
+		return err
+	}
+	r.fail(r.stop, err)
 	return exitWith(r.finish(), nil)
 }
 
@@ -152,19 +163,27 @@ func (r *run) fail(ctx context.Context, err error) {
 	}
 }
 
-// carryOut runs the steps, and then each suite.
-func (r *run) carryOut(choosers []chooser, graph *steps.Graph, options steps.Options) {
-	releaseNodes, err := r.startNodes(r.runner)
-	if err != nil {
-		r.fail(r.stop, err)
-		return
+// carryOut runs the steps, and then each suite. It returns what kept it from having nodes.
+func (r *run) carryOut(choosers []chooser, graph *steps.Graph, options steps.Options) error {
+	defer r.machines.dismiss()
+	// After a stop the suites are still listed, so that the report names their tests.
+	if err := r.findNodes(); err != nil && !r.runner.NoteStop(r.stop) {
+		return err
 	}
-	defer releaseNodes()
 	var done steps.Results
 	if options.Emit = r.emit; r.SkipSteps {
 		done = graph.Recall(options)
 	} else {
 		done = graph.Run(r.stop, options)
+	}
+	prepared := func(c chooser) bool {
+		_, failedStep := done.For(c.suite.Needs)
+		return failedStep == ""
+	}
+	if slices.ContainsFunc(choosers, prepared) {
+		if err := r.startWorkers(); err != nil && !r.runner.NoteStop(r.stop) {
+			return err
+		}
 	}
 	planned := 0
 	for _, c := range choosers {
@@ -177,6 +196,7 @@ func (r *run) carryOut(choosers []chooser, graph *steps.Graph, options steps.Opt
 			r.emit(result.Event{Kind: result.NoneSelected, Text: reason})
 		}
 	}
+	return nil
 }
 
 // finish ends what is left, writes every report, and returns the exit code.

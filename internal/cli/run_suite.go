@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"ctestrun/internal/command"
 	"ctestrun/internal/config"
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/plan"
@@ -87,18 +86,9 @@ func (r *run) planRun(ctx context.Context, c chooser, tree *ctest.Tree, done ste
 	}
 	r.empty.add(sel)
 	applySteps(p, sel, done)
-	skipUnmet(p, c.suite.Requires, command.Have{Env: p.Job.Env, Nodes: len(r.runner.Nodes), GPUs: r.gpuCount(c.suite)})
+	skipUnmet(p, c.suite.Requires, r.have(p.Job.Env))
 	tree.Tests = nil // the plan has its own copy, and a large tree is much of our memory
 	return p, nil
-}
-
-// gpuCount is how many GPUs a test can have on any node.
-func (r *run) gpuCount(*config.Suite) int {
-	count := len(r.runner.Nodes[0].GPUs)
-	for _, n := range r.runner.Nodes {
-		count = min(count, len(n.GPUs))
-	}
-	return count
 }
 
 // runPlan runs the tests, and leaves ctest's logs in the tree where it can be written.

@@ -20,16 +20,16 @@ type session struct {
 	*config.Settings
 	start time.Time
 	// stop ends at the deadline or a signal, and hurry at a second signal.
-	stop, hurry context.Context
-	keeper      *proc.Keeper
-	self        string
-	scratch     *scratch.Dir
+	stop, hurry   context.Context
+	keeper        *proc.Keeper
+	self, version string
+	scratch       *scratch.Dir
 }
 
 // withSession runs a command in a process that leaves no other behind, however it ends.
 func withSession(load func(*cobra.Command, []string) (*config.Settings, error), body func(*session) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		s := &session{start: time.Now()}
+		s := &session{start: time.Now(), version: cmd.Root().Version}
 		exit, wasFront, err := proc.Guard()
 		if wasFront || err != nil {
 			return exitWith(exit, err)

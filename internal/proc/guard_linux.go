@@ -17,6 +17,8 @@ const roleVariable = "_CTESTRUN_ROLE"
 const (
 	roleInner  = "ctr-inner"
 	roleMiddle = "ctr-middle"
+	// roleDetached tidies up outside this machine when the run is killed outright.
+	roleDetached = "ctr-detached"
 )
 
 // Guard splits the program in two, so that one part can end every descendant
@@ -47,8 +49,16 @@ func Guard() (exit int, wasFront bool, err error) {
 		return 0, false, err
 	}
 	exit, err = relay(roleInner)
-	new(Keeper).Sweep(0)
+	sweepAbandoned()
 	return exit, true, err
+}
+
+// Outlive is called by a Detached process before it starts any other.
+func Outlive() error { return os.WriteFile("/proc/self/comm", []byte(roleDetached), 0) }
+
+// sweepAbandoned kills our descendants, but for those that are to outlive us.
+func sweepAbandoned() {
+	new(Keeper).sweep(0, func(m member) bool { return m.name == roleDetached })
 }
 
 // followParent ends this process and its descendants when the parent dies.
@@ -64,7 +74,7 @@ func followParent(parent string) {
 		if keeper, err := NewKeeper(); err == nil {
 			keeper.starting.Lock()
 		}
-		new(Keeper).Sweep(0)
+		sweepAbandoned()
 		_ = syscall.Kill(-os.Getpid(), syscall.SIGKILL) // our own group: we lead the session
 	}
 	check()

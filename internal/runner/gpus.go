@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"ctestrun/internal/ctest"
+	"ctestrun/internal/gpu"
 	"ctestrun/internal/node"
 )
 
@@ -25,13 +26,27 @@ func (s *suite) resourceSpec(n *Node) string {
 	if len(n.GPUs) == 0 || len(s.plan.Resources) == 0 || s.plan.Job.Options.ResourceSpecFile != "" {
 		return ""
 	}
-	return ctest.GPUResourceSpec(n.GPUs, s.plan.Resources, max(1, s.plan.TestsPerGPU))
+	ids := n.GPUs
+	if !n.numbered() {
+		ids = gpu.Numbers(len(ids))
+	}
+	return ctest.GPUResourceSpec(ids, s.plan.Resources, max(1, s.plan.TestsPerGPU))
 }
 
-func (h *host) gpuEnv(seats []int) (env []string) {
-	ids := make([]string, len(seats))
-	for i, seat := range seats {
-		ids[i] = h.GPUs[seat%len(h.GPUs)]
+// numbered says that a resource's id can be its GPU's own. ctest takes no UUID
+// for an id, so otherwise it is the GPU's place among those that the test sees.
+func (n *Node) numbered() bool {
+	return !slices.ContainsFunc(n.GPUs, func(id string) bool { return !gpu.IsNumber(id) })
+}
+
+// gpuEnv shows a test the GPUs of its seats or, where there are no seats, all of the node's.
+func (s *suite) gpuEnv(h *host, seats []int) (env []string) {
+	ids := h.GPUs
+	if s.seats(h.Node) > 0 {
+		ids = nil
+		for _, seat := range seats {
+			ids = append(ids, h.GPUs[seat%len(h.GPUs)])
+		}
 	}
 	for _, name := range h.GPUVariables {
 		env = append(env, name+"="+strings.Join(ids, ","))
@@ -43,13 +58,16 @@ func (h *host) gpuEnv(seats []int) (env []string) {
 func (p *pass) seat(h *host, tests []int, work *node.Work) {
 	load := make([]time.Duration, p.seats(h.Node))
 	if len(load) == 0 {
+		for position := range tests {
+			// A narrower view would renumber the devices that the resource spec names.
+			if test := &work.Job.Tests[position]; !test.ResourceGroups || !h.numbered() {
+				setUnlessOwn(test, p.gpuEnv(h, nil))
+			}
+		}
 		return
 	}
-	lock := func(test *ctest.Test, seat int) {
-		test.Add(ctest.Element("RESOURCE_LOCK", "ctestrun-gpu-"+strconv.Itoa(seat)))
-	}
 	for position := range work.Leases {
-		lock(&work.Job.Tests[position], position-len(tests))
+		lockSeat(&work.Job.Tests[position], position-len(tests))
 	}
 	order := make([]int, len(tests))
 	for position := range order {
@@ -68,14 +86,22 @@ func (p *pass) seat(h *host, tests []int, work *node.Work) {
 		}
 		for _, seat := range seats {
 			load[seat] += cmp.Or(p.plan.Estimates[tests[position]], time.Second)
-			lock(test, seat)
+			lockSeat(test, seat)
 		}
-		for _, variable := range h.gpuEnv(seats) {
-			// As in a slice, a test that chooses its own devices keeps them.
-			name, _, _ := strings.Cut(variable, "=")
-			if !slices.ContainsFunc(test.Properties, func(own ctest.Property) bool { return strings.HasPrefix(own.Value, name+"=") }) {
-				test.Add(ctest.Element("ENVIRONMENT", variable))
-			}
+		setUnlessOwn(test, p.gpuEnv(h, seats))
+	}
+}
+
+func lockSeat(test *ctest.Test, seat int) {
+	test.Add(ctest.Element("RESOURCE_LOCK", "ctestrun-gpu-"+strconv.Itoa(seat)))
+}
+
+// setUnlessOwn lets a test that chooses its own devices keep them, as it does in a slice.
+func setUnlessOwn(test *ctest.Test, env []string) {
+	for _, variable := range env {
+		name, _, _ := strings.Cut(variable, "=")
+		if !slices.ContainsFunc(test.Properties, func(own ctest.Property) bool { return strings.HasPrefix(own.Value, name+"=") }) {
+			test.Add(ctest.Element("ENVIRONMENT", variable))
 		}
 	}
 }

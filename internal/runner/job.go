@@ -52,8 +52,8 @@ func (p *pass) startSlice(h *host, slot int, slice plan.Slice) {
 	for i := range work.Job.Tests {
 		work.Job.Tests[i].Cost = 0 // the slice is in order already
 	}
-	if p.seats(h.Node) > 0 {
-		work.Job.Env = slices.Concat(work.Job.Env, h.gpuEnv([]int{slot}))
+	if env := p.gpuEnv(h, []int{slot}); env != nil {
+		work.Job.Env = slices.Concat(work.Job.Env, env)
 	}
 	h.slots[slot].slice = p.send(h, slice.Tests, work)
 }
