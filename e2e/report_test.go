@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"encoding/xml"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -68,17 +69,24 @@ func (e element) outcome() (string, int) {
 	return "passed", attempts
 }
 
-// readReport parses a report and checks that every counter agrees with the cases.
-func readReport(ts *testscript.TestScript, file string) element {
-	var root element
-	ts.Check(xml.Unmarshal([]byte(ts.ReadFile(file)), &root))
+// parseReport also checks that every counter agrees with the cases.
+func parseReport(text []byte) (root element, err error) {
+	if err := xml.Unmarshal(text, &root); err != nil {
+		return root, err
+	}
 	for _, suite := range root.find("testsuites", "testsuite") {
 		for counter, child := range map[string]string{"tests": "testcase", "failures": "failure", "errors": "error"} {
 			if got, want := suite.attr(counter), strconv.Itoa(len(suite.find(child))); got != want {
-				ts.Fatalf("%s says %s=%q but holds %s", file, counter, got, want)
+				return root, fmt.Errorf("the report says %s=%q but holds %s", counter, got, want)
 			}
 		}
 	}
+	return root, nil
+}
+
+func readReport(ts *testscript.TestScript, file string) element {
+	root, err := parseReport([]byte(ts.ReadFile(file)))
+	ts.Check(err)
 	return root
 }
 
