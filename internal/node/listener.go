@@ -120,10 +120,12 @@ func (j *job) Judged(position int, attempt result.Attempt) {
 
 // clock gives an attempt its times. ctest's are right, but rounded to hundredths of a second.
 func (t *runningTest) clock(attempt *result.Attempt) {
-	attempt.Start = t.start
-	if measured := time.Since(t.start); (measured - attempt.Duration).Abs() < 10*time.Millisecond {
+	measured := time.Since(t.start)
+	if (measured - attempt.Duration).Abs() < 10*time.Millisecond {
 		attempt.Duration = measured
 	}
+	// If ours is the shorter, we read the announcement late.
+	attempt.Start = t.start.Add(min(0, measured-attempt.Duration))
 	if t.meter != nil {
 		attempt.CPU = t.meter.CPU()
 	}
