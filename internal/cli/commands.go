@@ -8,6 +8,7 @@ func commands() []*cobra.Command {
 		newRunCommand(), newListCommand(), newModelsCommand(), newVersionCommand(), newLeaseCommand(),
 		newReportCommand(),
 		newHistoryCommand(),
+		newWhyCommand(),
 		newExecCommand(), newWrapperCommand(), newRankCommand(), newInterfacesCommand(),
 		newMergeCommand(),
 		newWorkerCommand(), newAllocationCommand(), newGrantedCommand(),

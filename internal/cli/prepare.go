@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,7 +15,7 @@ import (
 func (s *session) stepGraph(choosers []chooser) (*steps.Graph, steps.Options, error) {
 	options := steps.Options{
 		Keeper: s.keeper, Grace: s.Grace / 2, Hurry: s.hurry, Env: s.Env, Self: s.self, Root: s.Root,
-		StateDir: filepath.Join(stateDir(s.Suites[0].TestDir), "steps"),
+		StateDir: stepsDir(s.Suites[0].TestDir),
 	}
 	var wanted []steps.Request
 	for _, c := range choosers {

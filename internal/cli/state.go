@@ -22,6 +22,8 @@ func stateDir(testDir string) string { return filepath.Join(testDir, "Testing", 
 
 func journalPath(testDir string) string { return filepath.Join(stateDir(testDir), "last-run.jsonl") }
 
+func stepsDir(testDir string) string { return filepath.Join(stateDir(testDir), "steps") }
+
 // historyPath is the file that the user named, or else the build tree's own.
 func historyPath(testDir, named string) string {
 	return cmp.Or(named, filepath.Join(stateDir(testDir), "history.json"))

@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"ctestrun/internal/config"
+	"ctestrun/internal/console"
+	"ctestrun/internal/ctest"
+	"ctestrun/internal/why"
+)
+
+// fix prints what to paste, if the finding is precise enough for that.
+func (r *whyReport) fix() {
+	victim := r.lab.victim
+	// A suite's command is unknown to CMake.
+	inCMake := !slices.ContainsFunc(append([]int{victim}, r.Tests...), func(test int) bool { return r.lab.suite.Tests[test].Number == 0 })
+	switch {
+	case r.Verdict == why.FailsBeside:
+		r.fixClash(inCMake)
+	case r.Proof == why.Crowd || r.Proof == why.Once && len(r.Tests) > 1:
+	case r.Verdict == why.FailsAfter:
+		r.say("\nHave %s clean up, or give the tests separate files.", r.names(r.Tests))
+		if inCMake {
+			r.say("Until then this runs %s first, which helps in a fresh tree:", r.name(victim))
+			r.property(r.Tests, "DEPENDS", r.lab.suite.Tests[victim].Name)
+		}
+	case inCMake:
+		r.fixOrder()
+	default:
+		r.say("\nMake the work that it needs a step in %s, and name that step in `needs`.", config.FileName)
+	}
+}
+
+func (r *whyReport) fixClash(inCMake bool) {
+	victim := r.lab.victim
+	// One lock between the victim and any test that is needed for the failure ends it.
+	locked := []int{victim, r.Tests[0]}
+	if r.Proof == why.Crowd {
+		locked = append([]int{victim}, r.Tests...)
+	}
+	lock := r.resourceName(victim)
+	where := "In " + config.FileName + ", add:"
+	if inCMake {
+		where = "Or, if you cannot edit the CMake files, add to " + config.FileName + ":"
+		r.say("\nTo fix it, add to CMakeLists.txt:")
+		if r.Starved || len(r.Tests) > 1 {
+			r.property([]int{victim}, "RUN_SERIAL", "TRUE")
+			r.suggestProcessors()
+		} else {
+			r.property(locked, "RESOURCE_LOCK", lock)
+		}
+	} else {
+		r.say("")
+	}
+	if len(locked) > shownTests {
+		return
+	}
+	names := make([]string, len(locked))
+	for i, test := range locked {
+		names[i] = r.lab.suite.Tests[test].Name
+	}
+	r.say("%s\n  %s", where, console.Printable(config.LockEntry(lock, slices.Compact(names))))
+}
+
+// suggestProcessors offers the gentler fix for tests that were seen to use several cores.
+func (r *whyReport) suggestProcessors() {
+	for _, test := range r.Tests {
+		demand := int(math.Round(r.Failure.Others[test].CPU.Demand()))
+		if r.Starved && r.Proof == why.Proven && demand > max(1, r.lab.suite.Tests[test].Processors) {
+			r.say("Or tell ctest how many cores %s keeps busy:", r.name(test))
+			r.property([]int{test}, "PROCESSORS", strconv.Itoa(demand))
+		}
+	}
+}
+
+func (r *whyReport) fixOrder() {
+	victim := &r.lab.suite.Tests[r.lab.victim]
+	var missing []string
+	for _, test := range r.Tests {
+		if name := r.lab.suite.Tests[test].Name; !slices.Contains(victim.Depends, name) {
+			missing = append(missing, name)
+		}
+	}
+	if len(missing) > 0 {
+		r.say("\nTo fix it, add to CMakeLists.txt:")
+		r.property([]int{r.lab.victim}, "DEPENDS", missing...)
+		r.say("Or use a fixture, which also works when only %s is selected:", r.name(r.lab.victim))
+	} else {
+		r.say("\nDEPENDS only orders the tests that are selected. A fixture brings them in; add to CMakeLists.txt:")
+	}
+	fixture := r.resourceName(r.Tests[0])
+	r.property(r.Tests, "FIXTURES_SETUP", fixture)
+	r.property([]int{r.lab.victim}, "FIXTURES_REQUIRED", fixture)
+}
+
+// resourceName names a lock or a fixture after a test.
+func (r *whyReport) resourceName(test int) string {
+	return "for-" + strings.Map(func(c rune) rune {
+		if ctest.Quote(string(c)) != string(c) {
+			return '_'
+		}
+		return c
+	}, r.lab.suite.Tests[test].Name)
+}
+
+// property prints the call that gives tests a property, without losing a list that one of them has.
+// CMake sets it only on tests of the same folder, so tests of several folders get a line each.
+func (r *whyReport) property(tests []int, name string, values ...string) {
+	elements := make([]string, len(values))
+	for i, value := range values {
+		elements[i] = ctest.Element(name, value).Value
+	}
+	value := ctest.Quote(strings.Join(elements, ";"))
+	call := "set_tests_properties(%s PROPERTIES %s %s)"
+	var names []string
+	folders := map[string]bool{}
+	for _, number := range tests {
+		test := &r.lab.suite.Tests[number]
+		lists := map[string][]string{
+			"DEPENDS": test.Depends, "RESOURCE_LOCK": test.Locks, "FIXTURES_SETUP": test.FixturesSetup, "FIXTURES_REQUIRED": test.FixturesRequired,
+		}
+		if len(lists[name]) > 0 {
+			call = "set_property(TEST %s APPEND PROPERTY %s %s)"
+		}
+		names, folders[test.Dir] = append(names, ctest.Quote(test.Name)), true
+	}
+	if len(folders) == 1 {
+		names = []string{strings.Join(names, " ")}
+	}
+	for _, subject := range names {
+		line := fmt.Sprintf(call, subject, name, value)
+		if len(names) > 1 {
+			line += " # in the folder that adds this test"
+		}
+		r.say("  %s", console.Printable(line))
+	}
+}

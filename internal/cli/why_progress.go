@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+
+	"ctestrun/internal/why"
+)
+
+// whyProgress shows a line for each stage, and on it a mark for each trial.
+type whyProgress struct {
+	out   io.Writer
+	title string
+}
+
+func (p *whyProgress) begin(stage why.Stage, tests int) {
+	title := map[why.Stage]string{
+		why.RunningAlone: "alone",
+		why.Replaying:    "beside " + counted(tests, "test") + ", then alone",
+		why.RunningAfter: "after some of " + counted(tests, "test"),
+		why.Narrowing:    "narrowing down " + counted(tests, "test"),
+		why.Confirming:   "with and without " + counted(tests, "test"),
+	}[stage]
+	if title != p.title {
+		p.end()
+		p.title = title
+		fmt.Fprintf(p.out, "  %-32s ", title)
+	}
+}
+
+func (p *whyProgress) trial(passed bool) {
+	if passed {
+		fmt.Fprint(p.out, ".")
+	} else {
+		fmt.Fprint(p.out, "F")
+	}
+}
+
+func (p *whyProgress) end() { fmt.Fprintln(p.out) }

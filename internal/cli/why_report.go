@@ -1,0 +1,220 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"ctestrun/internal/console"
+	"ctestrun/internal/result"
+	"ctestrun/internal/why"
+)
+
+// How much of a long list, and of the test's output, a report shows.
+const shownTests, shownLines, shownLineLength = 8, 5, 200
+
+// whyReport puts a finding into words.
+type whyReport struct {
+	why.Finding
+	*lastRun
+	lab   *lab
+	apart []int
+	stop  result.Stop
+	out   strings.Builder
+}
+
+func (r *whyReport) say(format string, args ...any) { fmt.Fprintf(&r.out, format+"\n", args...) }
+
+func (r *whyReport) name(test int) string {
+	name := r.lab.suite.Tests[test].Name
+	if class := r.lab.suite.Classes[test]; class != "" {
+		name += " (" + class + ")"
+	}
+	return console.Printable(name)
+}
+
+func (r *whyReport) names(tests []int) string {
+	var names []string
+	for _, test := range tests[:min(len(tests), shownTests)] {
+		names = append(names, r.name(test))
+	}
+	if len(tests) > shownTests {
+		names = append(names, fmt.Sprint(len(tests)-shownTests, " more"))
+	}
+	last := len(names) - 1
+	return strings.TrimPrefix(strings.Join(names[:last], ", ")+" and ", " and ") + names[last]
+}
+
+// opening says what the search starts from.
+func (r *whyReport) opening(beside int) string {
+	defer r.out.Reset()
+	what := "failed"
+	if r.incident.Status == result.Passed {
+		what = "passed"
+	} else if r.incident.Status == result.CutOff {
+		what = "was cut off"
+	}
+	r.say("In the last run %s %s, with %s around it.", r.name(r.lab.victim), what, counted(beside+len(r.apart), "test"))
+	for _, other := range r.namesakes {
+		argv := []string{"--class", other.Class}
+		if other.Suite != r.test.Suite {
+			argv = []string{"--suite", other.Suite}
+		}
+		r.say("Another test of this name failed too. For that one, add: %s", console.CommandLine(argv...))
+	}
+	limit := ""
+	if r.lab.Deadline > 0 {
+		limit = ", for at most " + r.lab.Deadline.Round(time.Millisecond).String()
+	}
+	fmt.Fprintf(&r.out, "Running it again%s (. passed, F failed):", limit)
+	return r.out.String()
+}
+
+func (r *whyReport) text() string {
+	r.say("")
+	stopped := r.stop != result.Stop{}
+	if r.stop.Deadline {
+		r.say("The budget ran out before a verdict; --budget gives more time.")
+	} else if stopped {
+		r.say("The search was %s before a verdict.", r.stop)
+	}
+	switch {
+	case stopped:
+		r.soFar()
+	case len(r.Tests) == 0:
+		r.verdictAlone()
+	default:
+		r.verdictOnOthers()
+	}
+	r.lastFailure()
+	if !stopped && len(r.Tests) > 0 {
+		r.fix()
+	}
+	r.say("\n%s in %s", counted(r.Trials, "trial"), time.Since(r.lab.start).Round(100*time.Millisecond))
+	return r.out.String()
+}
+
+func (r *whyReport) evidence(condition string, t why.Tally) {
+	if t.Runs > 0 {
+		r.say("  %s: failed %d of %d", condition, t.Failed, t.Runs)
+	}
+}
+
+// relation is how the verdict places the victim among the other tests.
+func (r *whyReport) relation() string {
+	if r.Verdict == why.FailsBeside {
+		return "beside"
+	}
+	return "after"
+}
+
+func (r *whyReport) soFar() {
+	r.evidence("alone", r.Alone)
+	if len(r.Tests) > 0 {
+		did := "failed"
+		if r.Verdict == why.NeedsFirst {
+			did = "passed"
+		}
+		r.say("  not confirmed, and possibly chance: it %s %s %s", did, r.relation(), r.names(r.Tests))
+		r.evidence("in further such trials", r.With)
+	}
+}
+
+func (r *whyReport) verdictAlone() {
+	victim := r.name(r.lab.victim)
+	switch r.Verdict {
+	case why.FailsAlone:
+		r.say("%s fails alone too: %d of %d runs.", victim, r.Alone.Failed, r.Alone.Runs)
+		if r.test.Outcome().Status == result.Passed {
+			r.say("  It passed in the last run, so the test or something that it uses has changed since.")
+		}
+	case why.FailsAtRandom:
+		r.say("%s fails at random: %d of %d runs alone.", victim, r.Alone.Failed, r.Alone.Runs)
+	default:
+		r.say("The failure of %s was not reproduced.", victim)
+		r.evidence("alone", r.Alone)
+		r.say("  with other tests: no cause in %s", counted(r.Trials-r.Alone.Runs, "trial"))
+		if len(r.apart) > 0 {
+			r.say("  kept apart from it by a lock, RUN_SERIAL or DEPENDS: %s", r.names(r.apart))
+		}
+		if len(r.Untested) > 0 {
+			r.say("  not cleared, since no trial got them to overlap it: %s", r.names(r.Untested))
+		}
+		if r.incident.Batched {
+			r.say("  It failed in a process shared with other cases (--batch), and trials give it its own.")
+		}
+		r.say("  If it needs a file that another test has made by now, remove what the tests made and ask again.")
+	}
+}
+
+func (r *whyReport) verdictOnOthers() {
+	victim, others := r.name(r.lab.victim), r.names(r.Tests)
+	switch {
+	case r.Proof == why.Crowd:
+		others = counted(len(r.Tests), "test") + " together"
+	case r.Proof == why.Once && len(r.Tests) > 1:
+		others = "one of " + others
+	}
+	if r.Proof == why.Once {
+		victim += " probably"
+	}
+	switch {
+	case r.Verdict == why.NeedsFirst:
+		r.say("%s needs %s to have run first.", victim, others)
+	case r.Verdict == why.FailsAfter:
+		r.say("%s fails after %s, which left something behind.", victim, others)
+	case r.Starved:
+		r.say("%s fails beside %s: it gets too little CPU.", victim, others)
+	default:
+		r.say("%s fails beside %s.", victim, others)
+	}
+	if r.Proof == why.Once {
+		r.evidence("alone, before", r.Without)
+		r.evidence("alone, ever since", r.With)
+		r.say("  The change lasts, so it was seen only once. To check, remove what the tests made and ask again.")
+		return
+	}
+	r.evidence(r.relation()+" "+others, r.With)
+	if r.Proof == why.Proven && len(r.Tests) > 1 {
+		r.evidence("with any one of them left out", r.Without)
+	} else {
+		r.evidence("alone, in between", r.Without)
+	}
+	r.circumstances()
+}
+
+func (r *whyReport) circumstances() {
+	if r.Proof == why.Crowd {
+		r.say("  No single one of them could be shown to matter.")
+		return
+	}
+	own := slices.Concat(r.lab.stager.Party(r.lab.victim), r.Tests)
+	if brought := slices.DeleteFunc(r.lab.stager.Party(r.Tests...), func(test int) bool { return slices.Contains(own, test) }); len(brought) > 0 {
+		r.say("  fixtures and dependencies that ran as well: %s", r.names(brought))
+	}
+	if r.Verdict != why.FailsBeside {
+		return
+	}
+	for _, test := range r.Tests {
+		offset, side := r.Failure.Others[test].Start.Sub(r.Failure.Victim.Start), "after"
+		if offset < 0 {
+			side = "before"
+		}
+		r.say("  %s started %.2fs %s it", r.name(test), offset.Abs().Seconds(), side)
+	}
+}
+
+// lastFailure lets the user see whether the trials failed as the run did.
+func (r *whyReport) lastFailure() {
+	failure := r.Failure.Victim
+	if failure.Status == "" {
+		return
+	}
+	r.say("\nIts latest failure: %s", console.Printable(cmp.Or(failure.Message, string(failure.Status))))
+	lines := strings.FieldsFunc(failure.Output, func(c rune) bool { return c == '\n' || c == '\r' })
+	for _, line := range lines[max(0, len(lines)-shownLines):] {
+		r.say("  | %s", console.Printable(fmt.Sprintf("%.*s", shownLineLength, line)))
+	}
+}
