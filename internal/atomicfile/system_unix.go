@@ -18,14 +18,28 @@ import (
 // lockFlags keep a link or a pipe that was planted in a shared folder from redirecting or hanging us.
 const lockFlags = os.O_CREATE | os.O_RDONLY | syscall.O_NOFOLLOW | syscall.O_NONBLOCK
 
+func acquire(name string) (*flock.Flock, bool, error) {
+	lock := flock.New(name, flock.SetFlag(lockFlags), flock.SetPermissions(0o666))
+	ok, err := lock.TryLock()
+	if errors.Is(err, syscall.ENOLCK) || errors.Is(err, errors.ErrUnsupported) {
+		_ = os.Remove(name)
+		return nil, false, errors.ErrUnsupported
+	}
+	return lock, ok, err
+}
+
+func tryLockOn(name string) (unlock func(), ok bool, err error) {
+	lock, ok, err := acquire(name)
+	if !ok {
+		return nil, false, err
+	}
+	return func() { _ = lock.Unlock() }, true, nil
+}
+
+// tryLock is tryLockOn with a file that is removed afterwards.
 func tryLock(name string) (unlock func(), ok bool, err error) {
 	for {
-		lock := flock.New(name, flock.SetFlag(lockFlags), flock.SetPermissions(0o666))
-		ok, err := lock.TryLock()
-		if errors.Is(err, syscall.ENOLCK) || errors.Is(err, errors.ErrUnsupported) {
-			_ = os.Remove(name)
-			return nil, false, errors.ErrUnsupported
-		}
+		lock, ok, err := acquire(name)
 		if !ok {
 			return nil, false, err
 		}
@@ -34,10 +48,7 @@ func tryLock(name string) (unlock func(), ok bool, err error) {
 		named, namedErr := os.Lstat(name)
 		if os.SameFile(held, named) {
 			return sync.OnceFunc(func() {
-				// A command that we ran under the lock may have removed it too.
-				if named, _ := os.Lstat(name); os.SameFile(held, named) {
-					_ = os.Remove(name)
-				}
+				_ = os.Remove(name)
 				_ = lock.Unlock()
 			}), true, nil
 		}

@@ -4,10 +4,12 @@ package proc
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"slices"
 	"strconv"
 	"sync"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -29,7 +31,8 @@ type Keeper struct {
 
 // Process is a started process, the leader of its own process group.
 type Process struct {
-	identity
+	pid    int
+	handle *os.Process
 	keeper *Keeper
 	done   chan struct{}
 	exit   Exit
@@ -82,12 +85,11 @@ func (k *Keeper) Start(spec Spec) (*Process, error) {
 		return nil, err
 	}
 	pid := cmd.Process.Pid
-	seen, _ := inspect(pid) // until it is reaped, it can be seen
-	p := &Process{identity: identity{pid, seen.born}, keeper: k, done: make(chan struct{}), reached: map[identity]bool{}}
+	p := &Process{pid: pid, handle: cmd.Process, keeper: k, done: make(chan struct{}), reached: map[identity]bool{}}
 	k.mu.Lock()
 	k.running[pid] = true
 	delete(k.sparedGroups, pid)
-	k.orphans.expect(p.identity)
+	k.orphans.started(pid)
 	k.mu.Unlock()
 
 	go func() {
@@ -121,6 +123,9 @@ func (p *Process) Kill() {
 	}
 }
 
+// KillAlone kills the process and leaves its group and descendants be.
+func (p *Process) KillAlone() { _ = p.handle.Kill() }
+
 // TerminateChildren sends SIGTERM to the descendants of the process and spares the process itself.
 func (p *Process) TerminateChildren() {
 	for _, m := range p.descendants() {
@@ -138,7 +143,7 @@ func (p *Process) KillChildren() {
 // Children lists the live direct children in the order of their launch.
 func (p *Process) Children() []Child {
 	members := takeCensus()(p.pid)
-	if !p.exists() {
+	if p.reaped() {
 		return nil
 	}
 	slices.SortStableFunc(members, func(a, b member) int { return cmp.Compare(a.born, b.born) })
@@ -151,10 +156,15 @@ func (p *Process) Children() []Child {
 	return children
 }
 
+// reaped reports whether the pid may have passed to another process.
+func (p *Process) reaped() bool {
+	return errors.Is(p.handle.Signal(syscall.Signal(0)), os.ErrProcessDone)
+}
+
 func (p *Process) descendants() []member {
 	children := takeCensus()
 	members := children.trees(children(p.pid))
-	if !p.exists() {
+	if p.reaped() {
 		return nil
 	}
 	return members
@@ -166,14 +176,16 @@ func (p *Process) treeAlive() bool {
 
 func (p *Process) tree() []member {
 	// A pid is not handed out while a group bears it. If it was, our group is gone.
-	now, taken := inspect(p.pid)
-	ownGroup := !taken || now.identity == p.identity
+	reused := false
+	if p.reaped() {
+		_, reused = inspect(p.pid)
+	}
 
 	p.keeper.starting.Lock()
 	defer p.keeper.starting.Unlock()
 	roots, children := p.keeper.orphans.survey()
 	tree := children.trees(slices.DeleteFunc(roots, func(m member) bool {
-		return m.identity != p.identity && !p.reached[m.identity] && (!ownGroup || m.group != p.pid)
+		return !p.reached[m.identity] && (reused || m.pid != p.pid && m.group != p.pid)
 	}))
 	for _, m := range tree {
 		p.reached[m.identity] = true

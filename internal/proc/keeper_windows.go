@@ -3,6 +3,7 @@ package proc
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
 	"sync"
@@ -25,6 +26,7 @@ type Keeper struct {
 // Process is a started process in a job object of its own.
 type Process struct {
 	pid    int
+	handle *os.Process
 	keeper *Keeper
 	done   chan struct{}
 	exit   Exit
@@ -57,7 +59,7 @@ func (k *Keeper) Start(spec Spec) (*Process, error) {
 		await(cmd)
 		return nil, fmt.Errorf("cannot put %s in a job object: %w", cmd.Path, err)
 	}
-	p := &Process{pid: cmd.Process.Pid, keeper: k, done: make(chan struct{}), job: j}
+	p := &Process{pid: cmd.Process.Pid, handle: cmd.Process, keeper: k, done: make(chan struct{}), job: j}
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.started = append(k.started, p)
@@ -95,6 +97,9 @@ func (p *Process) Terminate() { p.end(syscall.SIGTERM) }
 
 // Kill ends the process and its job.
 func (p *Process) Kill() { p.end(syscall.SIGKILL) }
+
+// KillAlone kills the process and leaves the rest of its job be.
+func (p *Process) KillAlone() { _ = p.handle.Kill() }
 
 func (p *Process) end(sig syscall.Signal) {
 	p.keeper.mu.Lock()

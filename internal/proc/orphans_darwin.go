@@ -14,6 +14,11 @@ const snapshotInterval = 200 * time.Millisecond
 // orphanage keeps records on macOS, where launchd adopts every orphan.
 type orphanage struct{ lineage }
 
+func (o *orphanage) started(pid int) {
+	seen, _ := inspect(pid) // it has not been reaped yet
+	o.expect(identity{pid, seen.born})
+}
+
 // survey returns all of our processes.
 func (o *orphanage) survey() (roots []member, children census) {
 	if len(o.known) == 0 {

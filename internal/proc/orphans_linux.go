@@ -15,7 +15,7 @@ import (
 // orphanage needs no records on Linux, where the kernel makes each orphan our child.
 type orphanage struct{}
 
-func (orphanage) expect(identity) {}
+func (orphanage) started(int) {}
 
 // survey returns the processes from which all of ours descend. A child in our
 // own process group did not come from Start, and is its starter's business.

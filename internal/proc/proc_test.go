@@ -107,6 +107,18 @@ func TestKillReachesOrphansAfterWait(t *testing.T) {
 	w.expectAllGone()
 }
 
+func TestKillAloneSparesTheChildren(t *testing.T) {
+	p, w := start(t, playing("parent", "sleep"))
+	child := w.pid()
+	p.KillAlone()
+	if exit := p.Wait(); exit.Success() {
+		t.Error(exit)
+	}
+	if left := keeperFor(t).Sweep(0); len(left) != 1 || left[0].PID != child {
+		t.Errorf("got %v, want %d", left, child)
+	}
+}
+
 func TestEndingChildrenSparesTheParent(t *testing.T) {
 	for _, end := range []func(*Process){(*Process).TerminateChildren, (*Process).KillChildren} {
 		before := time.Now().Add(-time.Second)

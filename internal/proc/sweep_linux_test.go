@@ -88,9 +88,13 @@ func TestSweepNewSparesLaterOrphansOfASparedServer(t *testing.T) {
 func TestAReusedPidIsNotSignalled(t *testing.T) {
 	p, w := start(t, playing("parent", "sleep"))
 	w.pid()
-	earlier := &Process{identity: identity{p.pid, p.born - 1}, keeper: p.keeper, reached: map[identity]bool{}}
-	earlier.kill()
+	now, _ := inspect(p.pid)
+	identity{p.pid, now.born - 1}.kill()
+	earlier, _ := start(t, Shell("exit 0"))
+	earlier.Wait()
+	earlier.pid = p.pid
 	earlier.Kill()
+	earlier.KillAlone()
 	earlier.KillChildren()
 	if len(p.Children()) != 1 {
 		t.Error("the child was ended")

@@ -91,13 +91,17 @@ func (r *runner) update(ctx context.Context, n *node, needs outcome, step *resul
 
 // lock keeps two runs from doing one step on top of each other. A long wait is explained.
 func (r *runner) lock(ctx context.Context, n *node, path string) (unlock func(), err error) {
+	// An earlier step may have removed the build tree, and the folder with it.
+	if err := makeStateDir(r.StateDir); err != nil {
+		return nil, err
+	}
 	brief, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	if unlock, err = atomicfile.Lock(brief, path); err == nil || brief.Err() == nil || ctx.Err() != nil {
+	if unlock, err = atomicfile.LockOn(brief, path+".lock"); err == nil || brief.Err() == nil || ctx.Err() != nil {
 		return unlock, err
 	}
 	r.emit(result.Event{Kind: result.Notice, Text: "step " + n.label + " waits for another run of it to finish"})
-	return atomicfile.Lock(ctx, path)
+	return atomicfile.LockOn(ctx, path+".lock")
 }
 
 // execute runs the command, and returns the values that it wrote.

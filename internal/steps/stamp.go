@@ -80,6 +80,9 @@ func (s stamp) write(path string) error {
 
 // makeStateDir makes a private folder, since stamps hold the values that steps wrote.
 func makeStateDir(dir string) error {
+	if _, err := os.Stat(dir); err == nil {
+		return nil
+	}
 	if err := os.MkdirAll(filepath.Dir(dir), 0o777); err != nil {
 		return err
 	}
