@@ -2,9 +2,9 @@ package config
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 
+	"ctestrun/internal/ctest"
 	"ctestrun/internal/fault"
 )
 
@@ -85,7 +85,7 @@ func (f *file) defaultFitsAnyTree() bool {
 
 // pointsAtTree reports whether the top-level settings, or the current directory, name a build tree.
 func (l *loader) pointsAtTree(top *reading) bool {
-	return top.suite.TestDir != "" || exists(filepath.Join(l.cwd, "CTestTestfile.cmake"))
+	return top.suite.TestDir != "" || ctest.HasTests(l.cwd)
 }
 
 // hasTree reports whether a section runs ctest's tests. Beside commands it does so only if it names a tree itself.

@@ -10,7 +10,13 @@ import (
 	"ctestrun/internal/steps"
 )
 
-func (f *file) decodeStep(name string, n node) {
+func (f *file) decodeSteps(n node) {
+	for key, value := range n.entries() {
+		f.steps[key.Value] = f.decodeStep(value)
+	}
+}
+
+func (f *file) decodeStep(n node) steps.Step {
 	var step steps.Step
 	n.decode(fields{
 		"run":     func(n node) { step.Argv, step.Shell = decodeRun(n) },
@@ -27,7 +33,7 @@ func (f *file) decodeStep(name string, n node) {
 	if len(step.Argv)+len(step.Shell)+len(step.Needs)+len(step.Clean) == 0 {
 		n.failf("give it run, needs or clean", "the step does nothing")
 	}
-	f.steps[name] = step
+	return step
 }
 
 // decodeRun reads a list as an argv, and text as a line for the shell.
@@ -57,7 +63,7 @@ func (f *file) decodeRequest(n node) steps.Request {
 	}
 	request.Step = name.text()
 	f.references = append(f.references, func() {
-		if _, ok := f.steps[request.Step]; !ok && !strings.Contains(request.Step, "{") && n.doc.err == nil {
+		if _, ok := f.steps[request.Step]; !ok && !strings.Contains(request.Step, "{") {
 			name.failf(suggest(request.Step, slices.Sorted(maps.Keys(f.steps)), "steps"), "unknown step %q", request.Step)
 		}
 	})
@@ -72,9 +78,6 @@ func decodeParams(n node) params {
 	return p
 }
 
-// maxVariables keeps an environment, which is searched from end to end, cheap to build.
-const maxVariables = 1000
-
 // decodeEnv reads a mapping, or a list of KEY=VALUE.
 func decodeEnv(n node) []string {
 	var env []string
@@ -87,8 +90,8 @@ func decodeEnv(n node) []string {
 			env = append(env, parsed(parseAssignment)(item)...)
 		}
 	}
-	if len(env) > maxVariables {
-		n.failf("", "there are more than %d variables", maxVariables)
+	if len(env) > maxNames {
+		n.failf("", "there are more than %d variables", maxNames)
 	}
 	return env
 }
@@ -134,29 +137,23 @@ func decodeRequirements(n node) command.Requirements {
 	return r
 }
 
-// ruleFields has the readers of the checks on a test.
+// ruleFields has the readers of the checks on a test. Each rule is validated on its own, so that a mistake gets its line.
 func ruleFields(rules *check.Rules) fields {
-	// Each rule is checked on its own, so that a mistake gets its line.
-	add := func(n node, rule check.Rules) {
-		n.check(rule.Validate())
-		*rules = rules.Merge(rule)
-	}
-	list := func(rule func(item node) check.Rules) func(node) {
-		return func(n node) {
-			for _, item := range n.items() {
-				add(item, rule(item))
-			}
-		}
+	texts := func(field *[]string, alone func([]string) check.Rules) func(node) {
+		return each(field, func(n node) string {
+			n.check(alone([]string{n.text()}).Validate())
+			return n.Value
+		})
 	}
 	return fields{
-		"must":     list(func(n node) check.Rules { return check.Rules{Must: []string{n.text()}} }),
-		"must-not": list(func(n node) check.Rules { return check.Rules{MustNot: []string{n.text()}} }),
-		"files":    list(func(n node) check.Rules { return check.Rules{Files: []string{n.text()}} }),
-		"no-files": list(func(n node) check.Rules { return check.Rules{NoFiles: []string{n.text()}} }),
-		"traces":   list(func(n node) check.Rules { return check.Rules{Traces: []check.Trace{decodeTrace(n)}} }),
+		"must":     texts(&rules.Must, func(t []string) check.Rules { return check.Rules{Must: t} }),
+		"must-not": texts(&rules.MustNot, func(t []string) check.Rules { return check.Rules{MustNot: t} }),
+		"files":    texts(&rules.Files, func(t []string) check.Rules { return check.Rules{Files: t} }),
+		"no-files": texts(&rules.NoFiles, func(t []string) check.Rules { return check.Rules{NoFiles: t} }),
+		"traces":   each(&rules.Traces, decodeTrace),
 		"metrics": func(n node) {
 			for key, value := range n.entries() {
-				add(value, check.Rules{Metrics: []check.Metric{decodeMetric(key.Value, value)}})
+				rules.Metrics = append(rules.Metrics, decodeMetric(key.Value, value))
 			}
 		},
 	}
@@ -169,12 +166,14 @@ func decodeMetric(name string, n node) check.Metric {
 		"min":   optional(&metric.Min, parsed(parseNumber)),
 		"max":   optional(&metric.Max, parsed(parseNumber)),
 	})
+	n.check(check.Rules{Metrics: []check.Metric{metric}}.Validate())
 	return metric
 }
 
 func decodeTrace(n node) check.Trace {
 	var trace check.Trace
 	n.decode(fields{"file": one(&trace.File, node.text), "events": each(&trace.Events, decodeEvents)})
+	n.check(check.Rules{Traces: []check.Trace{trace}}.Validate())
 	return trace
 }
 

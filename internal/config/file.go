@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"ctestrun/internal/fault"
 	"ctestrun/internal/models"
@@ -122,7 +123,7 @@ func decodeFile(path, cwd, text string) (*file, error) {
 		"root":           func(node) {},
 		"models":         named(f.decodeModel),
 		"variants":       named(f.decodeVariant),
-		"steps":          named(f.decodeStep),
+		"steps":          f.decodeSteps,
 		"suites":         named(f.decodeSuite),
 		"default-suites": each(&f.defaultSuites, f.reference("suite", f.suiteNames)),
 		"overrides": func(n node) {
@@ -133,7 +134,9 @@ func decodeFile(path, cwd, text string) (*file, error) {
 		},
 	}, f.sectionFields(&f.top), f.flatFields(&f.top, 0))
 	for _, check := range f.references {
-		check()
+		if top.doc.err == nil {
+			check()
+		}
 	}
 	return f, top.doc.err
 }
@@ -171,7 +174,11 @@ func (f *file) findRoot(n node, cwd string) {
 // named makes the reader of a mapping whose keys are names that flags and file names can hold.
 func named(read func(name string, value node)) func(node) {
 	return func(n node) {
+		count := 0
 		for key, value := range n.entries() {
+			if count++; count > maxNames {
+				key.failf("", "there are more than %d", maxNames)
+			}
 			read(plainName(key), value)
 		}
 	}
@@ -198,6 +205,7 @@ func variableName(n node) string {
 
 // reference reads the name of something that the file must define, above or below.
 func (f *file) reference(kind string, known func() []string) func(node) string {
+	known = sync.OnceValue(known)
 	return func(n node) string {
 		name := n.text()
 		f.references = append(f.references, func() {

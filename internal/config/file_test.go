@@ -51,7 +51,7 @@ func TestMistakesHaveALineAndACause(t *testing.T) {
 		"x-a: &a [*a]":                  {"nested more than 32"},
 		"x-a: " + strings.Repeat("[", 40) + strings.Repeat("]", 40): {"nested more than 32"},
 		"env: [A=x" + strings.Repeat(`, "A=${A}${A}"`, 60) + "]":    {"placeholders filled in"},
-		"env: [" + strings.Repeat("A=1,", maxVariables+1) + "]":     {"more than 1000 variables"},
+		"env: [" + strings.Repeat("A=1,", maxNames+1) + "]":         {"more than 1000 variables"},
 		aliasBomb():                          {"passes 16 MiB"},
 		strings.Repeat("#", maxConfigSize+1): {"limit of 2 MiB"},
 	} {

@@ -21,6 +21,7 @@ import (
 const (
 	maxConfigSize = 2 << 20
 	maxDepth      = 32
+	maxNames      = 1000     // of models, variants, suites or the variables of one env, which are searched from end to end
 	maxExpanded   = 16 << 20 // bytes, with every alias written out
 	nodeWeight    = 16       // what a value costs beyond its text
 )
@@ -99,7 +100,7 @@ func (n node) measure(depth int) {
 	case depth > maxDepth:
 		n.failf("an alias may hold itself", "values are nested more than %d deep", maxDepth)
 	case n.doc.expanded > maxExpanded:
-		n.failf("use fewer aliases inside anchors", "with its aliases written out, the config passes %d MiB", maxExpanded>>20)
+		n.failf("an alias counts each time it is used", "the config holds too many values: written out, it passes %d MiB", maxExpanded>>20)
 	case n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!"):
 		n.failf("put the value in single quotes", "YAML reads %s as a tag", n.Tag)
 	}
