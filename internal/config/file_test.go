@@ -17,7 +17,7 @@ import (
 
 func TestMistakesHaveALineAndACause(t *testing.T) {
 	for text, messages := range map[string][]string{
-		"\nparalel: 2":                                                  {`c.yaml:2: unknown key "paralel"`, `did you mean "parallel"?`},
+		"\nparallle: 2":                                                  {`c.yaml:2: unknown key "parallle"`, `did you mean "parallel"?`},
 		"models:\n  gpt:\n    exlude: x":                                {`c.yaml:3: models.gpt: unknown key "exlude"`, `"exclude"?`},
 		"models:\n  gpt: {include: [a,\n    'b(']}":                     {"c.yaml:3: models.gpt.include: ", "b("},
 		"models: {gpt: Gpt}":                                            {"a model needs include", "gpt: {include:"},

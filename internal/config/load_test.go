@@ -290,7 +290,7 @@ suites:
 	want(t, slices.Concat(c.Argv, c.Env, c.Requires.Files, c.Requires.Commands, []string{c.Dir, s.Commands[1].Shell}), []string{
 		"x", "suite", "{other}", "${a}", "DUMP=${CTESTRUN_ARTIFACTS}/{a}", filepath.Join(dir, "suite.so"), "sh", filepath.Join(dir, "x"), dir, "echo {a}",
 	})
-	refused(t, "u --set modle=x", `unknown parameter "modle"`, `did you mean "model"?`)
+	refused(t, "u --set moddel=x", `unknown parameter "moddel"`, `did you mean "model"?`)
 }
 
 func TestGlobsUnderARootWithBrackets(t *testing.T) {

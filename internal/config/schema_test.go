@@ -114,7 +114,7 @@ func TestShippedConfigsAndExamplesAreValid(t *testing.T) {
 func TestSchemaAndDecoderRefuseAlike(t *testing.T) {
 	s := schema(t)
 	for _, text := range []string{
-		"paralel: 2", "parallel: -1", "deadline: soon", "deadline: '10:00'", "test-dir: [a]", "verbose: loud", "repeat: always",
+		"parallle: 2", "parallel: -1", "deadline: soon", "deadline: '10:00'", "test-dir: [a]", "verbose: loud", "repeat: always",
 		"models: [a]", "commands: {a: {}}", "commands: {a: {run: []}}", "suites: {a: {grace: 1}}", "env: [A]", "version: 2",
 	} {
 		var value any
