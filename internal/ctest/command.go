@@ -63,6 +63,9 @@ func zone(env []string) *time.Location {
 // any spelling. It is a backstop, and never falls before the deadline.
 func stopTime(now, deadline time.Time, zone *time.Location) (string, bool) {
 	const margin = 10 * time.Second // ctest may be this slow to start
+	// ctest's timers fire early by as long as it took to launch the tests, and
+	// it kills at once, where we would let a test end itself first.
+	const lag = 3 * time.Second
 	left := deadline.Sub(now)
 	// ctest takes a time that has just passed for tomorrow, and wraps at a day.
 	if zone == nil || left < 2*time.Second || left > 23*time.Hour {
@@ -75,5 +78,5 @@ func stopTime(now, deadline time.Time, zone *time.Location) (string, bool) {
 	if offset(now) != offset(now.Add(margin)) {
 		return "", false
 	}
-	return deadline.Add(time.Second).UTC().Add(offset(now)).Format(time.TimeOnly), true
+	return deadline.Add(lag).UTC().Add(offset(now)).Format(time.TimeOnly), true
 }

@@ -23,12 +23,12 @@ func TestStopTime(t *testing.T) {
 		zone *time.Location
 		want string
 	}{
-		{"10:00:00", time.Hour, time.UTC, "11:00:01"},
-		{"23:30:00", time.Hour, time.UTC, "00:30:01"},
-		{"10:00:00", time.Hour, time.FixedZone("", -8*3600), "03:00:01"},
+		{"10:00:00", time.Hour, time.UTC, "11:00:03"},
+		{"23:30:00", time.Hour, time.UTC, "00:30:03"},
+		{"10:00:00", time.Hour, time.FixedZone("", -8*3600), "03:00:03"},
 		// ctest takes this zone to be 5 hours ahead in the first half of an hour, and 6 in the second.
-		{"10:10:00", time.Hour, kolkata, "16:10:01"},
-		{"10:40:00", time.Hour, kolkata, "17:40:01"},
+		{"10:10:00", time.Hour, kolkata, "16:10:03"},
+		{"10:40:00", time.Hour, kolkata, "17:40:03"},
 		{"10:29:55", time.Hour, kolkata, ""},
 		{"10:00:00", time.Second, time.UTC, ""},
 		{"10:00:00", 25 * time.Hour, time.UTC, ""},
