@@ -2,11 +2,13 @@ package config
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"ctestrun/internal/check"
 	"ctestrun/internal/command"
@@ -28,7 +30,8 @@ func assignments(pairs []string) params {
 
 // expander layers the parameters of a suite, or of one model in it.
 func (l *loader) expander(section *section, r *reading, s *Suite, model string) *expander {
-	x := &expander{root: l.file.root, spent: &l.expanded, params: params{
+	x := &expander{root: l.file.root, expansion: &l.expansion, params: params{
+		"root":     l.file.root,
 		"model":    cmp.Or(model, strings.Join(s.Models.ModelNames(), ",")),
 		"variant":  strings.Join(s.Models.VariantNames(), ","),
 		"suite":    s.Name,
@@ -71,61 +74,52 @@ func (f *file) checkSet(pairs []string) error {
 	return nil
 }
 
-// expander fills in the placeholders of what a suite holds.
+// expander fills in the placeholders of what a suite holds, as a step would.
 type expander struct {
 	root   string
 	params params
-	// spent counts the bytes written. Past maxExpanded nothing more is, and Load refuses the config.
-	spent *int
+	*expansion
 }
 
-func (x *expander) affords(size int) bool {
-	*x.spent += size
-	return *x.spent <= maxExpanded
+// expansion is shared by the expanders of a call. It keeps the first error, so that Load checks once.
+type expansion struct {
+	size int
+	err  error
 }
 
-// replace gives each {name} and ${name} the value that lookup has for it. Other braces stay.
-func (x *expander) replace(text string, lookup func(name string, isVariable bool) (string, bool)) string {
-	var out strings.Builder
-	for piece := range strings.SplitAfterSeq(text, "}") {
-		if open := strings.LastIndexByte(piece, '{'); open >= 0 && strings.HasSuffix(piece, "}") {
-			head, isVariable := strings.CutSuffix(piece[:open], "$")
-			if value, ok := lookup(piece[open+1:len(piece)-1], isVariable); ok && x.affords(len(value)) {
-				piece = head + value
-			}
-		}
-		out.WriteString(piece)
+func (e *expansion) add(size int, err error) {
+	if e.size += size; e.size > maxExpanded {
+		err = fmt.Errorf("with its placeholders filled in, the config passes %d MiB", maxExpanded>>20)
 	}
-	return out.String()
+	e.err = cmp.Or(e.err, err)
 }
 
-func (x *expander) param(name string, isVariable bool) (string, bool) {
-	value, ok := x.params[name]
-	if name == "root" {
-		value, ok = x.root, true
+// fill gives no word for a {name?} that is empty, and any number for a {name...}.
+func (x *expander) fill(p params, templates ...string) []string {
+	var words []string
+	for _, template := range templates {
+		filled := []string{template}
+		if strings.Contains(template, "{") && x.err == nil {
+			var err error
+			filled, err = steps.Fill(filled, p)
+			x.add(len(p)+len(strings.Join(filled, "")), err)
+		}
+		words = append(words, filled...)
 	}
-	return value, ok && !isVariable
+	return words
 }
 
-// assignment also replaces variables, but for the one that is known only when an attempt starts.
-func (x *expander) assignment(pair string, env launch.Env) string {
-	return x.replace(pair, func(name string, isVariable bool) (string, bool) {
-		if isVariable {
-			return env.Get(name), name != command.ArtifactsVariable
-		}
-		return x.param(name, false)
-	})
-}
+func (x *expander) words(templates ...string) []string { return x.fill(x.params, templates...) }
+func (x *expander) text(template string) string        { return strings.Join(x.words(template), " ") }
 
-// glob keeps brackets in the names of the project's own folders from acting as a pattern.
-func (x *expander) glob(text string) string {
-	return x.replace(text, func(name string, isVariable bool) (string, bool) {
-		value, ok := x.param(name, isVariable)
-		if name == "root" || name == "test-dir" {
-			value = quoteGlob(value)
-		}
-		return value, ok
-	})
+// globs keeps brackets in the names of the project's own folders from acting as a pattern.
+func (x *expander) globs(templates ...string) []string {
+	if len(templates) == 0 {
+		return nil
+	}
+	p := x.with(nil)
+	p["root"], p["test-dir"] = quoteGlob(p["root"]), quoteGlob(p["test-dir"])
+	return x.fill(p, templates...)
 }
 
 func quoteGlob(path string) string {
@@ -133,17 +127,6 @@ func quoteGlob(path string) string {
 		return strings.ReplaceAll(path, "[", "[[]") // a backslash would part folders
 	}
 	return strings.NewReplacer("[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`, "*", `\*`, "?", `\?`).Replace(path)
-}
-
-func (x *expander) word(text string) string { return x.replace(text, x.param) }
-func (x *expander) path(text string) string { return resolve(x.root, x.word(text)) }
-
-// program leaves a bare name to be found on PATH.
-func (x *expander) program(text string) string {
-	if name := x.word(text); filepath.Base(name) == name {
-		return name
-	}
-	return x.path(text)
 }
 
 func mapped(texts []string, f func(string) string) []string {
@@ -154,22 +137,34 @@ func mapped(texts []string, f func(string) string) []string {
 	return texts
 }
 
-// environment sets the pairs in turn, so that each may use those before it.
-func (x *expander) environment(env launch.Env, pairs []string) launch.Env {
+var variableUse = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{\w+\}`) })
+
+// variables fills in KEY=VALUE pairs in turn, so that each may use env and the pairs before it.
+func (x *expander) variables(env launch.Env, pairs []string) (filled []string) {
 	for _, pair := range pairs {
-		env = env.With(x.assignment(pair, env))
+		// Each variable becomes a parameter, so that no value is searched for placeholders again.
+		p := x.with(nil)
+		pair = variableUse().ReplaceAllStringFunc(pair, func(use string) string {
+			name := use[2 : len(use)-1]
+			if name == command.ArtifactsVariable {
+				return use // known only when an attempt starts
+			}
+			p["variable-"+name] = slices.Concat(env, filled).Get(name)
+			return "{variable-" + name + "}"
+		})
+		filled = append(filled, x.fill(p, pair)...)
 	}
-	return env
+	return filled
 }
 
 // with returns the parameters with more on top, filled in.
 func (x *expander) with(more params) params {
-	if !x.affords(len(x.params)) {
+	if x.add(len(x.params), nil); x.err != nil {
 		return params{}
 	}
 	p := maps.Clone(x.params)
 	for name, value := range more {
-		p[name] = x.word(value)
+		p[name] = x.text(value)
 	}
 	return p
 }
@@ -177,36 +172,50 @@ func (x *expander) with(more params) params {
 func (x *expander) requests(needs []steps.Request) []steps.Request {
 	var requests []steps.Request
 	for _, need := range needs {
-		requests = append(requests, steps.Request{Step: x.word(need.Step), Params: x.with(need.Params)})
+		templates := slices.AppendSeq([]string{need.Step}, maps.Values(need.Params))
+		if !slices.ContainsFunc(templates, func(t string) bool { return strings.Contains(t, "?}") && len(x.words(t)) == 0 }) {
+			requests = append(requests, steps.Request{Step: x.text(need.Step), Params: x.with(need.Params)})
+		}
 	}
 	return requests
 }
 
 func (x *expander) requirements(r command.Requirements) command.Requirements {
-	r.Files = mapped(r.Files, func(file string) string { return resolve(quoteGlob(x.root), x.glob(file)) })
-	r.Commands = mapped(r.Commands, x.program)
+	r.Files = mapped(x.globs(r.Files...), func(file string) string { return resolve(quoteGlob(x.root), file) })
+	r.Commands = mapped(x.words(r.Commands...), func(name string) string {
+		if filepath.Base(name) == name {
+			return name // to be found on PATH
+		}
+		return resolve(x.root, name)
+	})
 	return r
 }
 
 func (x *expander) rules(r check.Rules) check.Rules {
-	r.Files, r.NoFiles, r.Traces = mapped(r.Files, x.glob), mapped(r.NoFiles, x.glob), slices.Clone(r.Traces)
-	for i := range r.Traces {
-		r.Traces[i].File = x.glob(r.Traces[i].File)
+	traces := r.Traces
+	r.Files, r.NoFiles, r.Traces = x.globs(r.Files...), x.globs(r.NoFiles...), nil
+	for _, trace := range traces {
+		for _, file := range x.globs(trace.File) {
+			r.Traces = append(r.Traces, check.Trace{File: file, Events: trace.Events})
+		}
 	}
 	return r
 }
 
-// command leaves a line for the shell as it is, so that no value becomes shell syntax.
 func (x *expander) command(c Command, env launch.Env) Command {
-	c.Argv, c.LeaderArgs = mapped(c.Argv, x.word), mapped(c.LeaderArgs, x.word)
+	c.Argv, c.LeaderArgs = x.words(c.Argv...), x.words(c.LeaderArgs...)
 	// With an empty parameter for the launcher, the default one is used.
-	c.Mpirun = slices.DeleteFunc(mapped(c.Mpirun, x.word), func(word string) bool { return word == "" })
-	c.Dir = cmp.Or(x.path(c.Dir), x.root)
-	c.Env = mapped(c.Env, func(pair string) string {
-		pair = x.assignment(pair, env)
-		env = env.With(pair)
-		return pair
-	})
+	c.Mpirun = slices.DeleteFunc(x.words(c.Mpirun...), func(word string) bool { return word == "" })
+	c.Dir = cmp.Or(resolve(x.root, x.text(c.Dir)), x.root)
+	c.Env = x.variables(env, c.Env)
+	if strings.Contains(c.Shell, "{") && x.err == nil {
+		line, values, err := steps.FillShell(c.Shell, x.params)
+		c.Shell, c.Env = line, append(c.Env, values...)
+		x.add(len(strings.Join(values, "")), err)
+	}
 	c.Requires, c.Needs, c.Checks = x.requirements(c.Requires), x.requests(c.Needs), x.rules(c.Checks)
+	if err := c.Validate(); err != nil {
+		x.add(0, fmt.Errorf("command %s: %w", c.Name, err))
+	}
 	return c
 }

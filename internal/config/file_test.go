@@ -17,7 +17,7 @@ import (
 
 func TestMistakesHaveALineAndACause(t *testing.T) {
 	for text, messages := range map[string][]string{
-		"\nparallle: 2":                                                  {`c.yaml:2: unknown key "parallle"`, `did you mean "parallel"?`},
+		"\nparallle: 2":                                                 {`c.yaml:2: unknown key "parallle"`, `did you mean "parallel"?`},
 		"models:\n  gpt:\n    exlude: x":                                {`c.yaml:3: models.gpt: unknown key "exlude"`, `"exclude"?`},
 		"models:\n  gpt: {include: [a,\n    'b(']}":                     {"c.yaml:3: models.gpt.include: ", "b("},
 		"models: {gpt: Gpt}":                                            {"a model needs include", "gpt: {include:"},
@@ -49,9 +49,11 @@ func TestMistakesHaveALineAndACause(t *testing.T) {
 		"\n# caf\xe9":                   {"c.yaml:2: ", "UTF-8"},
 		"version: 2\nnovelty: 1":        {"update ctestrun"},
 		"x-a: &a [*a]":                  {"nested more than 32"},
-		"x-a: " + strings.Repeat("[", 40) + strings.Repeat("]", 40): {"nested more than 32"},
-		"env: [A=x" + strings.Repeat(`, "A=${A}${A}"`, 60) + "]":    {"placeholders filled in"},
-		"env: [" + strings.Repeat("A=1,", maxNames+1) + "]":         {"more than 1000 variables"},
+		"x-a: " + strings.Repeat("[", 40) + strings.Repeat("]", 40):                                 {"nested more than 32"},
+		"env: [A=x" + strings.Repeat(`, "A=${A}${A}"`, 60) + "]":                                    {"more than 1 MiB"},
+		"env: [A=x" + strings.Repeat(`, "A=${A}${A}"`, 19) + strings.Repeat(`, "B=${A}"`, 40) + "]": {"placeholders filled in"},
+		`commands: {a: {run: [x, "{extra...}"]}}`:                                                   {"c.yaml: {extra...} has no value"},
+		"env: [" + strings.Repeat("A=1,", maxNames+1) + "]":                                         {"more than 1000 variables"},
 		aliasBomb():                          {"passes 16 MiB"},
 		strings.Repeat("#", maxConfigSize+1): {"limit of 2 MiB"},
 	} {

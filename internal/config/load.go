@@ -19,7 +19,7 @@ type loader struct {
 	cwd              string
 	flags, variables layer
 	file             *file
-	expanded         int // bytes that placeholders have stood for
+	expansion        expansion
 }
 
 func newLoader(flags *pflag.FlagSet) (*loader, error) {
@@ -73,10 +73,9 @@ func Load(flags *pflag.FlagSet, suites []string) (*Settings, error) {
 		}
 		s.Suites = append(s.Suites, suite)
 	}
-	s.Env = l.expander(&l.file.top, top, &s.Suites[0], "").environment(top.env, l.file.top.env)
-	if l.expanded > maxExpanded {
-		return nil, fault.Usage(fmt.Errorf("%s: with its placeholders filled in, the config passes %d MiB", l.file.name, maxExpanded>>20),
-			"look for a value that repeats another many times")
+	s.Env = top.env.With(l.expander(&l.file.top, top, &s.Suites[0], "").variables(top.env, l.file.top.env)...)
+	if l.expansion.err != nil {
+		return nil, located(l.file.name, l.expansion.err)
 	}
 	if l.file.rootless != nil && l.usesRoot(s) {
 		return nil, l.file.rootless

@@ -262,7 +262,7 @@ suites:
 
 func TestParameters(t *testing.T) {
 	dir := project(t, FileName, `
-params: {a: top, b: top, c: top, d: top, e: top, cache: "{root}/c"}
+params: {a: top, b: top, c: top, d: top, e: top, cache: "{root}/c", none: "", words: 1 2}
 steps: {s: {run: "x {d} {e}"}}
 variants: {fp8: {params: {c: variant, d: variant}}}
 models:
@@ -275,21 +275,23 @@ suites:
     env: {LIB: "{root}/lib:${GIVEN}", TWICE: "${LIB}${UNSET}"}
     commands:
       c: {run: [x, "{a}", "{other}", "${a}"], env: {DUMP: "${CTESTRUN_ARTIFACTS}/${GIVEN}"}, requires: {files: "{a}.so", commands: [sh, ./x]}}
-      line: {run: "echo {a}"}`)
+      optional: {run: [x, "--n={none?}", "{words...}"], env: {N: "{none?}"}, needs: {step: s, params: {d: "{none?}"}}}`)
 	t.Setenv("GIVEN", "{a}")
 	s := suite(t, "u --model m,n --variant fp8 --set d=x,y --set e=set")
 	common := func(more ...string) []steps.Request {
 		return []steps.Request{{Step: "s", Params: assignments(append([]string{
-			"variant=fp8", "suite=u", "test-dir=" + dir, "cache=" + dir + "/c", "a=suite", "c=variant", "d=x,y",
+			"variant=fp8", "suite=u", "root=" + dir, "test-dir=" + dir, "cache=" + dir + "/c", "none=", "words=1 2", "a=suite", "c=variant", "d=x,y",
 		}, more...))}}
 	}
 	want(t, s.Needs, common("model=m,n", "b=suite", "e=set"))
 	want(t, s.ModelNeeds, map[string][]steps.Request{"m": common("model=m", "b=for m", "e=x,y!")})
 	want(t, launch.Env(s.Env).Get("TWICE"), dir+"/lib:{a}")
 	c := s.Commands[0]
-	want(t, slices.Concat(c.Argv, c.Env, c.Requires.Files, c.Requires.Commands, []string{c.Dir, s.Commands[1].Shell}), []string{
-		"x", "suite", "{other}", "${a}", "DUMP=${CTESTRUN_ARTIFACTS}/{a}", filepath.Join(dir, "suite.so"), "sh", filepath.Join(dir, "x"), dir, "echo {a}",
+	want(t, slices.Concat(c.Argv, c.Env, c.Requires.Files, c.Requires.Commands, []string{c.Dir}), []string{
+		"x", "suite", "{other}", "${a}", "DUMP=${CTESTRUN_ARTIFACTS}/{a}", filepath.Join(dir, "suite.so"), "sh", filepath.Join(dir, "x"), dir,
 	})
+	c = s.Commands[1]
+	want(t, []any{c.Argv, len(c.Env), len(c.Needs)}, []any{[]string{"x", "1", "2"}, 0, 0})
 	refused(t, "u --set moddel=x", `unknown parameter "moddel"`, `did you mean "model"?`)
 }
 
