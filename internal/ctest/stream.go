@@ -2,6 +2,7 @@ package ctest
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -52,6 +53,8 @@ type announced struct {
 	number, test int // test is -1 for a stranger
 	name         string
 	nameLines    int // how many more lines the name takes
+	// envLines counts the lines without a number that its variables still take, once ctest is printing those.
+	envLines int
 }
 
 // Stream returns a writer for ctest's standard output and error together.
@@ -116,6 +119,7 @@ func (s *Stream) own(line string) {
 			s.listener.Launched(s.starting.test)
 		}
 		s.starting, s.remarks = nil, s.remarks[:0]
+	case s.starting != nil && s.describes(line):
 	case s.beginResult(line):
 		s.end()
 	case s.starting == nil && s.start(line):
@@ -127,6 +131,30 @@ func (s *Stream) own(line string) {
 		}
 		s.remarks = append(s.remarks, line[:min(len(line), outputPiece)])
 	}
+}
+
+// describes reports whether a line is part of the description that precedes a launch.
+// That holds the test's environment, which must stay out of the remarks and so out of reports.
+func (s *Stream) describes(line string) bool {
+	test := s.starting
+	text, numbered := strings.CutPrefix(line, strconv.Itoa(test.number)+": ")
+	if !numbered {
+		test.envLines--
+		return test.envLines >= 0
+	}
+	if rest, heading := strings.CutPrefix(text, "Environment variable"); heading && test.test >= 0 {
+		property := "ENVIRONMENT"
+		if strings.Contains(rest, "modifications") {
+			property = "ENVIRONMENT_MODIFICATION"
+		}
+		test.envLines = 0
+		for _, p := range slices.Concat(s.dir.Tests[test.test].Properties, s.dir.Tests[test.test].Added) {
+			if p.Name == property {
+				test.envLines += strings.Count(p.Value, "\n")
+			}
+		}
+	}
+	return true
 }
 
 // numbered reads the "12: " at the start of text, after any spaces.

@@ -114,6 +114,19 @@ func TestStreamInEveryChunking(t *testing.T) {
 	}
 }
 
+func TestRemarksHoldNoEnvironment(t *testing.T) {
+	test := Test{Number: 1, Name: "a", Command: []string{"true"}, Properties: []Property{Element("ENVIRONMENT", "KEY=secret\nError: secret")}}
+	dir, err := Job{Tests: []Test{test}}.Write(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	stream := dir.Stream(&transcript{})
+	fmt.Fprint(stream, "    Start 1: a\n1: Environment variables: \n1:  KEY=secret\nError: secret\nout of memory\n")
+	if got := stream.Remarks(); got != "out of memory" {
+		t.Errorf("the remarks are %q", got)
+	}
+}
+
 func TestStreamPassesOnALongLineInPieces(t *testing.T) {
 	line := strings.Repeat("1/1 Test #1: a ...   Passed    0.00 sec", 20_000)
 	heard, stream := hear(t, []string{"a"}, "    Start 1: a\n1: Test timeout computed to be: 1\n1: "+line+"\n", 4096)

@@ -46,8 +46,7 @@ func parseVerdict(text string, remarks []string) (attempt result.Attempt, comple
 	return attempt, complete && err == nil
 }
 
-// whyNotRun picks the reason from what ctest printed since it announced the
-// test. The rest holds the test's environment, which must stay out of reports.
+// whyNotRun picks the reason from what ctest printed since it announced the test.
 func whyNotRun(remarks []string) result.Attempt {
 	reasons := []struct{ prefix, kind string }{
 		{"Failed test dependencies", KindFixtureFailed},
