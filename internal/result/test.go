@@ -91,22 +91,26 @@ type Test struct {
 func (t *Test) Deciding() int {
 	deciding := -1
 	for i, a := range t.Attempts {
-		if deciding < 0 || overrules(a.Status, t.Attempts[deciding].Status) {
+		if deciding < 0 || overrules(a, t.Attempts[deciding]) {
 			deciding = i
 		}
 	}
 	return deciding
 }
 
-// overrules holds the rule that only a pass clears a failure.
-func overrules(later, earlier Status) bool {
-	switch later {
+// overrules holds the rule that only a pass clears a failure. A failure in a
+// batch is not yet ctest's verdict, so it yields to whatever ctest says of the case alone.
+func overrules(later, earlier Attempt) bool {
+	suspicion := earlier.Status == Failed && earlier.Batched && !later.Batched
+	switch later.Status {
 	case Passed, Failed:
 		return true
-	case Error, CutOff:
-		return earlier != Failed
+	case Error:
+		return earlier.Status != Failed || suspicion
+	case CutOff:
+		return earlier.Status != Failed
 	case Skipped:
-		return earlier == NotStarted
+		return earlier.Status == NotStarted || suspicion
 	default:
 		return false
 	}

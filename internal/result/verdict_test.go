@@ -51,6 +51,25 @@ func TestGreenOnlyIfEveryTestPassedOrWasMeantToSkip(t *testing.T) {
 	})
 }
 
+func TestAFailureInABatchYieldsOnlyToTheCaseAlone(t *testing.T) {
+	inBatch := Attempt{Status: Failed, Batched: true}
+	for _, c := range []struct {
+		later []Attempt
+		want  Status
+	}{
+		{[]Attempt{{Status: Skipped}}, Skipped},
+		{[]Attempt{{Status: Skipped, Batched: true}}, Failed},
+		{[]Attempt{{Status: CutOff}}, Failed},
+		{[]Attempt{{Status: Failed}, {Status: Skipped}}, Failed},
+		{[]Attempt{{Status: Error}, {Status: Skipped}}, Error},
+	} {
+		test := Test{Attempts: append([]Attempt{inBatch}, c.later...)}
+		if got := test.Outcome().Status; got != c.want {
+			t.Errorf("followed by %+v it is %s, want %s", c.later, got, c.want)
+		}
+	}
+}
+
 func TestTheGravestCauseGivesTheExitCode(t *testing.T) {
 	run := &Run{Tests: []Test{{Attempts: []Attempt{{Status: Passed}}}}}
 	for _, step := range []struct {
