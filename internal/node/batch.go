@@ -72,17 +72,15 @@ func (b *batchJob) finish(whole result.Attempt) {
 	}
 	var unconfirmed, unstarted []int
 	for i, verdict := range b.batch.Finish(whole) {
-		switch verdict.Next {
-		case batch.Done:
+		switch {
+		case verdict.Next == batch.Done:
 			b.job.report(Report{Kind: Finished, Test: i, Attempt: verdict.Attempt})
-		case batch.Alone:
+		case verdict.Next == batch.Alone, verdict.Attempt != nil: // one that was cut off did run, and the record says so
 			b.job.report(Report{Kind: Alone, Test: i, Attempt: verdict.Attempt})
-		case batch.Again:
-			if verdict.Unconfirmed {
-				unconfirmed = append(unconfirmed, i)
-			} else {
-				unstarted = append(unstarted, i)
-			}
+		case verdict.Unconfirmed:
+			unconfirmed = append(unconfirmed, i)
+		default:
+			unstarted = append(unstarted, i)
 		}
 	}
 	b.job.report(Report{Kind: Returned, Tests: unconfirmed})
