@@ -29,6 +29,10 @@ func commands(t *testing.T) map[string]command {
 				testkit.Need(t, tool)
 			}
 		}),
+		"framework": positive("GTest|Catch2", 1, func(ts *testscript.TestScript, args []string) {
+			ts.Setenv("CASES", testkit.Cases(t, args[0], ""))
+		}),
+		"agrees":   positive("REPORT CTEST-REPORT", 2, checkAgreement),
 		"exits":    positive("CODE COMMAND...", 2, exits),
 		"await":    positive("FILE [PATTERN]", 1, await),
 		"signal":   positive("NAME", 1, job.signal),

@@ -114,6 +114,24 @@ func checkCases(ts *testscript.TestScript, args []string) {
 	}
 }
 
+// checkAgreement compares our report with one of plain ctest's, in which a disabled test looks like a pass.
+func checkAgreement(ts *testscript.TestScript, args []string) {
+	var theirs element
+	ts.Check(xml.Unmarshal([]byte(ts.ReadFile(args[1])), &theirs))
+	wanted := []string{args[0]}
+	for _, testcase := range theirs.find("testcase") {
+		outcome, _ := testcase.outcome()
+		switch skips := testcase.find("skipped"); {
+		case testcase.attr("status") == "disabled":
+			outcome = "skipped"
+		case len(skips) > 0 && !strings.HasPrefix(skips[0].attr("message"), "SKIP_"):
+			outcome = "error"
+		}
+		wanted = append(wanted, testcase.attr("name")+"="+outcome)
+	}
+	checkCases(ts, wanted)
+}
+
 func checkCounters(ts *testscript.TestScript, args []string) {
 	root := readReport(ts, args[0])
 	for _, spec := range args[1:] {

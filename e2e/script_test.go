@@ -35,7 +35,7 @@ const (
 // dependsOnVersion reports whether an area runs on every ctest, and not on the first alone.
 func dependsOnVersion(area string) bool {
 	return slices.Contains([]string{
-		"deadline", "dropin", "fastpath", "junit", "listing", "processes", "retry", "select",
+		"batch", "deadline", "dropin", "fastpath", "junit", "listing", "processes", "retry", "select",
 	}, area)
 }
 
@@ -114,12 +114,19 @@ func (s session) setup(env *testscript.Env) error {
 }
 
 func (s session) expand(text string) string {
-	var padding strings.Builder
-	padding.WriteString("\n")
-	for i := 0; s.padded && i < paddingTests; i++ {
-		fmt.Fprintf(&padding, "add_test(%s%d true)\n", paddingPrefix, i)
+	replacement := "\n"
+	if s.padded {
+		replacement += padding()
 	}
-	return testkit.Expand(strings.Replace("\n"+text, paddingLine, padding.String(), 1)[1:])
+	return testkit.Expand(strings.Replace("\n"+text, paddingLine, replacement, 1)[1:])
+}
+
+func padding() string {
+	var tests strings.Builder
+	for i := range paddingTests {
+		fmt.Fprintf(&tests, "add_test(%s%d true)\n", paddingPrefix, i)
+	}
+	return tests.String()
 }
 
 func (s session) condition(name string) (bool, error) {

@@ -113,7 +113,9 @@ func TestGoogleTest(t *testing.T) {
 		t.Errorf("with a case that does not exist: %s", got)
 	}
 	p.checkAgainstCtest(t, p.batchable(func(name string) bool {
-		return !strings.HasPrefix(name, "N/Many") && !strings.HasPrefix(name, "scanned:") && name != "A.Slow"
+		return !slices.ContainsFunc([]string{"N/Many", "scanned:", "A.Slow", "Order.", "Child."}, func(prefix string) bool {
+			return strings.HasPrefix(name, prefix)
+		})
 	}))
 }
 

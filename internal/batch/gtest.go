@@ -154,8 +154,14 @@ func (g *gtest) report() map[string]reported {
 	return cases
 }
 
+// maxReport bounds our memory, since a report holds what its cases print. Past it the cases run alone.
+const maxReport = 16 << 20
+
 // readXML reports whether path held a whole document. A case's messages may put any bytes in it.
 func readXML[T any](path string, document *T) bool {
+	if info, err := os.Stat(path); err != nil || info.Size() > maxReport {
+		return false
+	}
 	data, err := os.ReadFile(path)
 	return err == nil && xml.Unmarshal(bytes.ToValidUTF8(data, nil), document) == nil
 }

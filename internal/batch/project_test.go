@@ -34,27 +34,7 @@ func must[T any](value T, err error) T {
 
 func build(t *testing.T, framework, prefix string) *project {
 	t.Helper()
-	cmake, dir := testkit.Need(t, "cmake"), t.TempDir()
-	testkit.Need(t, "c++")
-	keeper := must(sharedKeeper())
-	run := func(argv ...string) (string, bool) {
-		log := must(os.Create(filepath.Join(t.TempDir(), "log")))
-		defer log.Close()
-		ok := must(keeper.Start(proc.Spec{Argv: argv, Stdout: log, Stderr: log})).Wait().Success()
-		return string(must(os.ReadFile(log.Name()))), ok
-	}
-	source := filepath.Join(testkit.Root(t), "testdata", "batch")
-	configure := []string{cmake, "-S", source, "-B", dir, "-DFRAMEWORK=" + framework}
-	if prefix != "" { // a conda package needs the C++ library beside it
-		lib := filepath.Join(prefix, "lib")
-		configure = append(configure, "-DCMAKE_PREFIX_PATH="+prefix, "-DCMAKE_EXE_LINKER_FLAGS=-L"+lib+" -Wl,-rpath,"+lib)
-	}
-	if out, ok := run(configure...); !ok {
-		testkit.Missing(t, framework+":\n"+out)
-	}
-	if out, ok := run(cmake, "--build", dir); !ok {
-		t.Fatal(out)
-	}
+	dir, keeper := testkit.Cases(t, framework, prefix), must(sharedKeeper())
 	program := ctest.Program{Path: must(exec.LookPath("ctest")), Env: os.Environ(), Keeper: keeper, Scratch: t.TempDir()}
 	tree := must(ctest.Open(t.Context(), program, dir, ctest.Options{}))
 	if err := tree.List(t.Context()); err != nil {

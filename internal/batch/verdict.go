@@ -112,7 +112,7 @@ func setback(c *caseRun, whole *result.Attempt) *result.Attempt {
 	a := attemptOf(c, whole)
 	switch {
 	case c.ending == failed:
-		a.Status, a.Message = result.Failed, "the case failed"
+		a.Status, a.Message = result.Failed, "Failed"
 	case c.ending == unended:
 		a.Status, a.Kind, a.Message = whole.Status, whole.Kind, whole.Message
 		if !whole.Start.IsZero() {

@@ -41,6 +41,16 @@ TEST(A, SpoilsExit) {
 TEST(A, SpoilsTeardown) { spoiled = true; }
 TEST(A, Last) {}
 
+static bool polluted = false;
+TEST(Order, Pollutes) { polluted = true; }
+TEST(Order, NeedsACleanState) { EXPECT_FALSE(polluted); }
+TEST(Order, SkipsInACleanState) {
+  ASSERT_FALSE(polluted);
+  GTEST_SKIP() << "no GPU";
+}
+
+TEST(Child, HoldsTheOutput) { EXPECT_EQ(std::system("sleep 300 & echo $! >>\"$TMPDIR/child.pid\""), 0); }
+
 struct BadSetUp : testing::Test {
   static void SetUpTestSuite() { ADD_FAILURE(); }
 };
