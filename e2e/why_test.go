@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"ctestrun/internal/testkit"
@@ -37,8 +38,15 @@ func TestWhyNamesThePlantedCulprit(t *testing.T) {
 	found := map[string]int{}
 	for seed := range seeds {
 		tree, clashes := runUntilAllClash(t, rand.New(rand.NewPCG(uint64(seed), 0)), planted)
-		for _, c := range clashes {
-			out := ctestrunIn(t, tree, "why", c.victim)
+		outputs := make([]string, len(clashes))
+		var searches sync.WaitGroup
+		for i, c := range clashes {
+			cmd := ctestrunIn(t, tree, "why", c.victim)
+			searches.Go(func() { outputs[i] = printed(cmd) })
+		}
+		searches.Wait()
+		for i, c := range clashes {
+			out := outputs[i]
 			switch line := blame.FindString(out); {
 			case regexp.MustCompile(`^` + c.victim + ` fails beside ` + c.culprit + `[.:]`).MatchString(line):
 				found[c.kind]++
@@ -60,14 +68,18 @@ func TestWhyNamesThePlantedCulprit(t *testing.T) {
 	}
 }
 
-// ctestrunIn returns what ctestrun prints, whatever its exit code.
-func ctestrunIn(t *testing.T, tree string, args ...string) string {
+func ctestrunIn(t *testing.T, tree string, args ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.Command(testkit.Binary(t), args...)
 	cmd.Dir, cmd.Env = tree, []string{"PATH=" + filepath.Dir(testkit.Ctests(t)[0].Path) + ":" + os.Getenv("PATH")}
+	return cmd
+}
+
+// printed runs a command and returns its output, whatever its exit code.
+func printed(cmd *exec.Cmd) string {
 	out, err := cmd.CombinedOutput()
 	if cmd.ProcessState == nil {
-		t.Fatal(err)
+		return err.Error()
 	}
 	return string(out)
 }
@@ -78,7 +90,7 @@ func runUntilAllClash(t *testing.T, random *rand.Rand, planted string) (tree str
 	var out string
 	for range 30 {
 		tree, clashes = plantClashes(t, random, planted)
-		out = ctestrunIn(t, tree, "-j4")
+		out = printed(ctestrunIn(t, tree, "-j4"))
 		if strings.Count(out, "ctestrun why ") == len(clashes) {
 			return tree, clashes
 		}

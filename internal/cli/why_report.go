@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -209,11 +208,13 @@ func (r *whyReport) circumstances() {
 // lastFailure lets the user see whether the trials failed as the run did.
 func (r *whyReport) lastFailure() {
 	failure := r.Failure.Victim
-	if failure.Status == "" {
-		return
-	}
-	r.say("\nIts latest failure: %s", console.Printable(cmp.Or(failure.Message, string(failure.Status))))
 	lines := strings.FieldsFunc(failure.Output, func(c rune) bool { return c == '\n' || c == '\r' })
+	// ctest says no more than this about an exit code.
+	if failure.Message != "Failed" && failure.Message != "" {
+		r.say("\nIts latest failure: %s", console.Printable(failure.Message))
+	} else if len(lines) > 0 {
+		r.say("\nIts latest failure:")
+	}
 	for _, line := range lines[max(0, len(lines)-shownLines):] {
 		r.say("  | %s", console.Printable(fmt.Sprintf("%.*s", shownLineLength, line)))
 	}

@@ -31,6 +31,8 @@ type search struct {
 	company bool // the latest trial held other tests
 	// quiet counts the runs alone that followed another, which no other test can have affected.
 	quiet Tally
+	// usual counts the runs alone since the victim settled down.
+	usual Tally
 }
 
 // Search runs trials until it knows the cause. If the lab ends it early, it
@@ -71,6 +73,7 @@ func (s *search) run(trial Trial) (failed bool) {
 	alone := len(trial.Before)+len(trial.Beside) == 0
 	if alone {
 		s.Alone.add(failed)
+		s.usual.add(failed)
 		if !s.company {
 			s.quiet.add(failed)
 		}
@@ -110,8 +113,10 @@ func (s *search) settle() Verdict {
 		}
 		switch {
 		case passes == steadyPasses:
+			s.usual = Tally{Runs: passes}
 			return NotReproduced
 		case failures == steadyFailures:
+			s.usual = Tally{Failed: failures, Runs: failures}
 			return FailsAlone
 		}
 	}
@@ -161,7 +166,7 @@ func (s *search) replay(tests []int) (done bool) {
 
 func (s *search) replayOnce(tests []int, looseness int) (done bool) {
 	s.begin(Replaying, len(s.placed))
-	before := s.Alone
+	before := s.usual
 	failed := s.shows(FailsBeside, tests, looseness)
 	involved := s.involved(tests)
 	// What the tests leave behind would be held against whichever came in the next trial.
@@ -182,7 +187,7 @@ func (s *search) scan(v Verdict, tests []int) (done bool) {
 		s.begin(RunningAfter, len(tests))
 		group := tests[tried:][:min(max(1, tried/growth), largestTrial, len(tests)-tried)]
 		tried += len(group)
-		before := s.Alone
+		before := s.usual
 		if !s.shows(v, group, 0) {
 			continue
 		}

@@ -149,6 +149,12 @@ func TestFindsWhatWasPlanted(t *testing.T) {
 			w.fails = func(_ Trial, o Outcome) bool { made = made || ran(o, helper); return !made }
 			return want{NeedsFirst, Once, []int{helper}}
 		}},
+		"a file that an earlier test leaves for good": {1, func(w *world) want {
+			w.Beside = nil
+			left := false
+			w.fails = func(_ Trial, o Outcome) bool { left = left || ran(o, w.Earlier[1]); return left }
+			return want{FailsAfter, Once, []int{w.Earlier[1]}}
+		}},
 		"a broken test": {1, func(w *world) want {
 			w.fails = func(Trial, Outcome) bool { return true }
 			return want{verdict: FailsAlone}
