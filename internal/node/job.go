@@ -23,6 +23,9 @@ const (
 	// lastWords is how long ctest gets to report the tests that were killed.
 	// A child that holds a test's output open would keep it waiting for ever.
 	lastWords = 300 * time.Millisecond
+	// gather is how long output may pile up. Waking for each of ctest's many
+	// small writes would take a sixth of the machine from quick tests.
+	gather = 3 * time.Millisecond
 	// ctestErrors is ctest's exit code when tests failed.
 	ctestErrors = 8
 )
@@ -70,7 +73,7 @@ func (j *job) run() error {
 	} else if err != nil {
 		return err
 	}
-	output, input, err := os.Pipe()
+	output, input, err := quietPipe()
 	if err != nil {
 		return err
 	}
@@ -176,6 +179,12 @@ func (j *job) follow(output *os.File, stream *ctest.Stream) error {
 				return nil
 			}
 			j.obey(order)
+		}
+		if n < len(buffer)/4 {
+			select {
+			case <-time.After(gather):
+			case <-j.process.Done():
+			}
 		}
 	}
 }

@@ -1,0 +1,5 @@
+package node
+
+import "os"
+
+func quietPipe() (r, w *os.File, err error) { return os.Pipe() }
