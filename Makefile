@@ -4,6 +4,7 @@ TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windo
 DIST ?= dist
 SOAK_RUNS ?= 500
 TESTFLAGS ?=
+MAKEFLAGS += --no-print-directory
 
 .PHONY: build demo test lint soak bench install dist clean
 
