@@ -35,9 +35,11 @@ func (h *host) idle(i int) bool {
 	return h.slots[i].slice == nil && (h.scheduler == nil || h.slots[i].lent)
 }
 
-func (h *host) unused() bool {
-	return h.scheduler == nil && !slices.ContainsFunc(h.slots, func(s slot) bool { return s.slice != nil })
+func (h *host) slicing() bool {
+	return slices.ContainsFunc(h.slots, func(s slot) bool { return s.slice != nil })
 }
+
+func (h *host) unused() bool { return h.scheduler == nil && !h.slicing() }
 
 func (h *host) takeLease(i int, kind node.ReportKind) {
 	h.slots[i].lent = kind == node.Started && !h.slots[i].released
@@ -70,6 +72,7 @@ func (p *pass) dispatch(ctx context.Context) {
 	}
 	if !p.rebalance() && p.queue.Empty() {
 		p.releaseLeases()
+		p.recallWave()
 	}
 }
 
@@ -113,6 +116,31 @@ func (p *pass) rebalance() (waiting bool) {
 		worst.host.Send(node.Order{Kind: node.Recall, Job: worst.id})
 	}
 	return waiting
+}
+
+// recallWave takes back the tests that wait in one node's wave while another node has nothing to do.
+func (p *pass) recallWave() {
+	if p.retry > 0 || p.cleaning || p.plan.Job.Options.Repeat != "" || len(p.units) > 0 || !slices.ContainsFunc(p.hosts, (*host).unused) {
+		return
+	}
+	tied := func(test int) bool {
+		t := &p.plan.Tests[test]
+		return len(t.Depends)+len(t.FixturesRequired) > 0 || t.IsFixture()
+	}
+	for _, h := range p.hosts {
+		j := h.scheduler
+		if j != nil && j.recalled && !j.answered {
+			return // one at a time, since its tests may fill the idle nodes
+		}
+		if j == nil || j.recalled || j.started == 0 || time.Since(j.lastStart) < stalled || h.slicing() {
+			continue
+		}
+		if open := j.open(); len(open) > len(j.running) && !slices.ContainsFunc(open, tied) {
+			j.recalled = true
+			h.Send(node.Order{Kind: node.Recall, Job: j.id})
+			return
+		}
+	}
 }
 
 // releaseLeases gives the schedulers back the slots that slices no longer need.

@@ -23,7 +23,8 @@ type job struct {
 
 	closed  []bool // the test has a result, or was handed back
 	running []int
-	alone   []int // cases for which the batch has no verdict
+	since   map[int]time.Time // when each running test started
+	alone   []int             // cases for which the batch has no verdict
 
 	created, lastStart time.Time
 	started            int
@@ -32,6 +33,7 @@ type job struct {
 
 func (j *job) stopRunning(position int) bool {
 	before := len(j.running)
+	delete(j.since, position)
 	j.running = slices.DeleteFunc(j.running, func(p int) bool { return p == position })
 	return len(j.running) < before
 }
@@ -125,7 +127,7 @@ func (p *pass) hostsFrom(first *host) (names []string) {
 
 func (p *pass) send(h *host, tests []int, work *node.Work) *job {
 	p.lastJob++
-	j := &job{id: p.lastJob, host: h, tests: tests, batch: work.Batch, closed: make([]bool, len(tests)), created: time.Now()}
+	j := &job{id: p.lastJob, host: h, tests: tests, batch: work.Batch, closed: make([]bool, len(tests)), since: map[int]time.Time{}, created: time.Now()}
 	if p.files.Logs != "" {
 		work.Log = filepath.Join(p.files.Logs, strconv.Itoa(j.id)+".log")
 		p.logs = append(p.logs, work.Log)

@@ -172,6 +172,7 @@ func (p *pass) start(j *job, position int) {
 	}
 	test := j.tests[position]
 	j.running, j.lastStart, j.started = append(j.running, position), time.Now(), j.started+1
+	j.since[position] = j.lastStart
 	if t := &p.plan.Tests[test]; t.IsFixture() || len(t.FixturesRequired) > 0 {
 		p.begun[test] = j.host.Name
 	}
@@ -230,6 +231,8 @@ func (p *pass) takeBack(j *job, positions []int) {
 	j.answered = true
 	if j.host.scheduler != j {
 		p.queue.Return(returned, p.idleSlots()+1)
+	} else if !p.halted {
+		p.schedule(returned.Tests)
 	}
 }
 
@@ -259,7 +262,10 @@ func (p *pass) end(j *job, problem string) {
 func (p *pass) abandon(j *job, why string) {
 	p.remove(j)
 	for _, position := range j.running {
-		p.finish(p.first+j.tests[position], result.Attempt{Status: result.CutOff, Kind: "CutOff", Message: why, Retry: p.retry, Node: j.host.Name})
+		p.finish(p.first+j.tests[position], result.Attempt{
+			Status: result.CutOff, Kind: "CutOff", Message: why, Retry: p.retry, Node: j.host.Name,
+			Start: j.since[position], Duration: time.Since(j.since[position]),
+		})
 	}
 }
 
