@@ -11,7 +11,7 @@ func commands() []*cobra.Command {
 		newWhyCommand(),
 		newExecCommand(), newWrapperCommand(), newRankCommand(), newInterfacesCommand(),
 		newMergeCommand(),
-		newWorkerCommand(), newAllocationCommand(), newGrantedCommand(),
+		newWorkerCommand(), newEscortCommand(), newGrantedCommand(),
 		newInitCommand(),
 	}
 }

@@ -113,8 +113,8 @@ func (r *run) startWorkers() error {
 		r.adopt(job)
 	}
 	remotes, failures := slurm.Coordinator{
-		Worker:  slurm.Worker{Keeper: r.keeper, Self: r.self, Version: r.version, GPUs: r.gpuRequest()},
-		Scratch: r.scratch.Path, Reports: m.reports, Cancelled: func(stop result.Stop) { m.cancel(stop) },
+		Self: r.self, Version: r.version, GPUs: r.gpuRequest(),
+		Reports: m.reports, Cancelled: func(stop result.Stop) { m.cancel(stop) },
 	}.Start(r.stop, m.job)
 	m.remotes = remotes
 	if r.stop.Err() != nil {

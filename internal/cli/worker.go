@@ -36,18 +36,13 @@ func newWorkerCommand() *cobra.Command {
 	return cmd
 }
 
-func newAllocationCommand() *cobra.Command {
+func newEscortCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:                slurm.AllocationCommand + " [SALLOC-OPTION...]",
+		Use:                slurm.EscortCommand + " COMMAND...",
 		Hidden:             true,
+		Args:               cobra.MinimumNArgs(1),
 		DisableFlagParsing: true,
-		RunE: func(_ *cobra.Command, options []string) error {
-			self, err := os.Executable()
-			if err != nil {
-				return err
-			}
-			return slurm.Hold(self, options)
-		},
+		RunE:               func(_ *cobra.Command, argv []string) error { return slurm.Escort(argv) },
 	}
 }
 

@@ -30,8 +30,8 @@ type Job struct {
 	Nodes []string
 	End   time.Time // zero without a time limit
 
-	env     launch.Env
-	release func()
+	env    launch.Env
+	salloc *escorted // nil unless the job is ours
 }
 
 // Surrounding returns the job that this process runs in, or nil.
@@ -44,8 +44,8 @@ func Surrounding(ctx context.Context) (*Job, error) {
 
 // Release gives back an allocation that Request made, and leaves any other alone.
 func (j *Job) Release() {
-	if j.release != nil {
-		j.release()
+	if j.salloc != nil {
+		j.salloc.end()
 	}
 }
 
@@ -61,6 +61,14 @@ func describe(ctx context.Context, env launch.Env) (*Job, error) {
 	names, err := j.ask(ctx, "scontrol", "show", "hostnames", state.nodes)
 	j.Nodes, j.End = strings.Fields(names), state.end
 	return j, err
+}
+
+// isOver tells the end of the job from a signal to one of its steps. Without a prompt answer it is not over.
+func (j *Job) isOver(ctx context.Context) bool {
+	ctx, release := context.WithTimeout(ctx, 2*time.Second)
+	defer release()
+	state, err := j.state(ctx)
+	return err == nil && !state.running
 }
 
 type jobState struct {

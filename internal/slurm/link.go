@@ -88,7 +88,6 @@ type link struct {
 	heard    atomic.Bool
 	received chan message
 	err      error // set before received is closed
-	beat     time.Duration
 
 	writing sync.Mutex
 	out     io.Writer
@@ -96,7 +95,7 @@ type link struct {
 
 // newLink reads until the input or ctx ends.
 func newLink(ctx context.Context, in io.Reader, out io.Writer) *link {
-	l := &link{in: in, out: out, received: make(chan message, 64), beat: heartbeat}
+	l := &link{in: in, out: out, received: make(chan message, 64)}
 	go func() {
 		defer close(l.received)
 		for lines := bufio.NewReaderSize(l, 64<<10); l.err == nil; {
@@ -132,7 +131,7 @@ func (l *link) passOn(ctx context.Context, lines *bufio.Reader) error {
 // receive waits for a message, through at most so many beats of silence. It
 // counts beats and not time, so a job that was suspended as a whole carries on.
 func (l *link) receive(ctx context.Context, patience int) (message, error) {
-	beats := time.NewTicker(l.beat)
+	beats := time.NewTicker(heartbeat)
 	defer beats.Stop()
 	for silent := 0; silent < patience; {
 		select {
@@ -149,7 +148,7 @@ func (l *link) receive(ctx context.Context, patience int) (message, error) {
 			}
 		}
 	}
-	return message{}, fmt.Errorf("no word from it for %s", time.Duration(patience)*l.beat)
+	return message{}, fmt.Errorf("no word from it for %s", time.Duration(patience)*heartbeat)
 }
 
 func (l *link) send(m message) error {
@@ -165,7 +164,7 @@ func (l *link) send(m message) error {
 
 // keepBeating sends heartbeats until ctx or the output ends.
 func (l *link) keepBeating(ctx context.Context) error {
-	beats := time.NewTicker(l.beat)
+	beats := time.NewTicker(heartbeat)
 	defer beats.Stop()
 	for {
 		select {

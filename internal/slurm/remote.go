@@ -6,35 +6,29 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"ctestrun/internal/fault"
 	"ctestrun/internal/gpu"
 	"ctestrun/internal/node"
-	"ctestrun/internal/proc"
 	"ctestrun/internal/result"
 )
 
 const (
 	// startBeats allows for a site's prolog and a slow file system.
 	startBeats = 120
-	// leaveTime is how long a worker gets to tidy up, and then srun to end its step.
-	leaveTime = 2 * time.Second
 	// clockSlack keeps ctest's own stop time, which is only a backstop, from coming early.
 	clockSlack = time.Second
 )
 
 // Coordinator is what a run offers its workers.
 type Coordinator struct {
-	Worker
-	Scratch string // a private folder
-	Reports chan<- node.Report
+	Self, Version string
+	GPUs          gpu.Request
+	Reports       chan<- node.Report
 	// Cancelled is called when Slurm ends the job, before any node is reported lost for that.
 	Cancelled func(result.Stop)
 }
@@ -45,11 +39,9 @@ type Remote struct {
 	CPUs int
 	GPUs gpu.Pool
 
-	srun       *proc.Process
-	input      *os.File
-	output     *os.File
-	complaints string // the file that holds srun's standard error
-	link       *link
+	srun *escorted
+	said remarks
+	link *link
 	// lag is how far the node's clock is behind ours.
 	lag time.Duration
 	// open ends when the coordinator is done with the node.
@@ -67,7 +59,7 @@ func (c Coordinator) Start(ctx context.Context, job *Job) ([]*Remote, []error) {
 	var starting sync.WaitGroup
 	for i, name := range job.Nodes {
 		starting.Go(func() {
-			r := &Remote{Name: name, complaints: filepath.Join(c.Scratch, "srun"+strconv.Itoa(i)), ordered: make(chan struct{}, 1)}
+			r := &Remote{Name: name, ordered: make(chan struct{}, 1)}
 			if err := r.start(ctx, c, job); err != nil {
 				failures[i] = fmt.Errorf("node %s: %w", name, err)
 				return
@@ -79,49 +71,32 @@ func (c Coordinator) Start(ctx context.Context, job *Job) ([]*Remote, []error) {
 	return slices.DeleteFunc(remotes, func(r *Remote) bool { return r == nil }), slices.DeleteFunc(failures, func(err error) bool { return err == nil })
 }
 
-func (r *Remote) start(ctx context.Context, c Coordinator, job *Job) error {
-	if err := r.launch(c, job); err != nil {
-		return err
-	}
-	r.open, r.hangUp = context.WithCancel(context.Background())
-	r.link = newLink(r.open, r.output, r.input)
-	go r.link.keepBeating(r.open) //nolint:errcheck // a broken link shows on its other side
-	if err := r.greet(ctx, c.Version); err != nil {
-		r.Close()
-		return err
-	}
-	go r.sendOrders()
-	go r.relayReports(c, job)
-	return nil
-}
-
-func (r *Remote) launch(c Coordinator, job *Job) (err error) {
-	spec := proc.Spec{Env: job.env, Argv: []string{
+func (r *Remote) start(ctx context.Context, c Coordinator, job *Job) (err error) {
+	r.srun, err = startEscorted(c.Self, []string{
 		"srun", "--nodes=1", "--ntasks=1", "--nodelist=" + r.Name, "--job-name=ctestrun",
 		"--overlap", "--cpu-bind=none", "--mpi=none", "--export=ALL",
 		c.Self, WorkerCommand, "--share=" + c.GPUs.Share, "--count=" + strconv.FormatBool(c.GPUs.Count),
-	}}
-	var errs [3]error
-	spec.Stdin, r.input, errs[0] = os.Pipe()
-	r.output, spec.Stdout, errs[1] = os.Pipe()
-	spec.Stderr, errs[2] = os.Create(r.complaints)
-	defer spec.Stdin.Close()
-	defer spec.Stdout.Close()
-	defer spec.Stderr.Close()
-	if err = errors.Join(errs[:]...); err == nil {
-		r.srun, err = c.Keeper.Start(spec)
-	}
+	}, job.env, &r.said)
 	if err != nil {
-		_, _ = r.input.Close(), r.output.Close()
+		return err
 	}
-	return err
+	r.open, r.hangUp = context.WithCancel(context.Background())
+	r.link = newLink(r.open, r.srun.output, r.srun.input)
+	if err := r.greet(ctx, c.Version); err != nil {
+		r.Close()
+		return r.explain(err)
+	}
+	go r.link.keepBeating(r.open) //nolint:errcheck // a broken link shows in the reports
+	go r.sendOrders()
+	go r.relayReports(c, job)
+	return nil
 }
 
 func (r *Remote) greet(ctx context.Context, version string) error {
 	m, err := r.link.receive(ctx, startBeats)
 	switch hello := m.Greeting; {
 	case err != nil:
-		return r.explain(err)
+		return err
 	case hello == nil:
 		return errOtherFormat
 	case hello.Version != version:
@@ -130,18 +105,16 @@ func (r *Remote) greet(ctx context.Context, version string) error {
 		return &fault.Error{Exit: hello.Exit, Err: errors.New(hello.Failure)}
 	default:
 		r.CPUs, r.GPUs, r.lag = hello.CPUs, hello.GPUs, time.Since(hello.Clock)
-		return nil
+		return r.link.send(message{}) // from here on the escort gives the worker time to leave
 	}
 }
 
-// explain adds srun's last words to the end of its output. Its exit code says nothing: it is 0 when the node fails.
+// explain puts srun's last words to the end of its output.
 func (r *Remote) explain(err error) error {
-	if !errors.Is(err, io.EOF) {
-		return err
+	if errors.Is(err, io.EOF) {
+		return errors.New(r.said.after("its step ended"))
 	}
-	said, _ := os.ReadFile(r.complaints) // without them the step has ended all the same
-	lines := strings.Split(strings.TrimSpace(string(said)), "\n")
-	return errors.New(strings.TrimSpace("its step ended\n" + strings.Join(lines[max(0, len(lines)-4):], "\n")))
+	return err
 }
 
 // Send queues an order, and never waits.
@@ -168,7 +141,7 @@ func (r *Remote) sendOrders() {
 		r.mu.Unlock()
 		for _, order := range orders {
 			if r.link.send(message{Order: r.forNode(order)}) != nil {
-				_ = r.input.Close() // the worker leaves, and so the node is lost
+				_ = r.srun.input.Close() // the worker leaves, and so the node is lost
 				return
 			}
 		}
@@ -221,15 +194,13 @@ func (r *Remote) relayReports(c Coordinator, job *Job) {
 	if r.open.Err() != nil {
 		return
 	}
-	if err == nil {
-		err = result.Stop{Signal: m.Signal}
+	_ = r.srun.input.Close() // a worker that can still hear us ends its tests
+	if stop := (result.Stop{Signal: m.Signal}); err == nil {
+		if err = stop; job.isOver(r.open) {
+			c.Cancelled(stop)
+		}
 	}
-	_ = r.input.Close() // a worker that can still hear us ends its tests
-	asking, release := context.WithTimeout(r.open, leaveTime)
-	defer release()
-	if state, err := job.state(asking); err == nil && !state.running {
-		c.Cancelled(result.Stop{Signal: int(syscall.SIGTERM)})
-	}
+	time.Sleep(signalSpread) // within the job we are about to be signalled too, and srun is about to say why it ended
 	deliver(node.Report{Kind: node.Lost, Text: r.explain(err).Error()})
 	r.Close()
 }
@@ -237,11 +208,5 @@ func (r *Remote) relayReports(c Coordinator, job *Job) {
 // Close ends the worker and its step. It may be called more than once.
 func (r *Remote) Close() {
 	r.hangUp()
-	_ = r.input.Close()
-	select {
-	case <-r.srun.Done():
-	case <-time.After(leaveTime):
-		r.srun.End(context.Background(), leaveTime)
-	}
-	_ = r.output.Close()
+	r.srun.end()
 }

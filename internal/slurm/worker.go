@@ -21,6 +21,10 @@ import (
 // WorkerCommand is the hidden subcommand that calls Worker.Serve.
 const WorkerCommand = "__worker"
 
+// signalSpread covers the time that Slurm takes to signal every process of a job,
+// which may be the tests first. What a test does about that signal is not its result.
+const signalSpread = 150 * time.Millisecond
+
 // Worker is the one step that a run has on a node.
 type Worker struct {
 	Keeper        *proc.Keeper
@@ -85,20 +89,29 @@ func obey(ctx context.Context, coordinator *link, local *node.Local) error {
 	}
 }
 
+// forward sends reports on in their order, and each verdict only after signalSpread.
 func forward(ctx context.Context, reports <-chan node.Report, coordinator *link) error {
-	// Slurm signals ctest along with us, and in no certain order. The pause keeps
-	// the end of the job from being reported as a crash of ctest.
-	const signalSpread = 200 * time.Millisecond
-	for report := range reports {
-		if report.Kind == node.Ended && report.Text != "" {
-			time.Sleep(signalSpread)
+	type held struct {
+		node.Report
+		due time.Time
+	}
+	waiting := make(chan held, 8*cap(reports))
+	go func() {
+		for report := range reports {
+			h := held{Report: report}
+			if report.Attempt != nil || report.Kind == node.Ended {
+				h.due = time.Now().Add(signalSpread)
+			}
+			waiting <- h
 		}
-		if ctx.Err() != nil {
-			break
+	}()
+	for {
+		h := <-waiting
+		if time.Sleep(time.Until(h.due)); ctx.Err() != nil {
+			return context.Cause(ctx)
 		}
-		if err := coordinator.send(message{Report: &report}); err != nil {
+		if err := coordinator.send(message{Report: &h.Report}); err != nil {
 			return err
 		}
 	}
-	return nil
 }
