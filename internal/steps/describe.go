@@ -7,11 +7,11 @@ import (
 	"strings"
 )
 
-// Describe returns a line for each step that has a command, in an order in which they could run.
+// Describe returns a line for each step that does something, in an order in which they could run.
 func (g *Graph) Describe() []string {
 	var lines []string
 	for _, n := range g.nodes {
-		if n.argv == nil {
+		if n.onlyGathers() {
 			continue
 		}
 		line := n.label
@@ -31,7 +31,7 @@ func commandsBefore(n *node, seen map[*node]bool) []string {
 			continue
 		}
 		seen[need] = true
-		if need.argv == nil {
+		if need.onlyGathers() {
 			labels = append(labels, commandsBefore(need, seen)...)
 		} else {
 			labels = append(labels, need.label)

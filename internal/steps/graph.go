@@ -37,13 +37,15 @@ type node struct {
 
 // task is what a node does.
 type task struct {
-	argv                   []string // nil if the step only gathers its needs
+	argv                   []string // nil if the step has no command
 	shown                  string   // the command, for people
 	env                    []string
 	dir, log               string
 	inputs, outputs, clean []string
 	timeout                time.Duration
 }
+
+func (t task) onlyGathers() bool { return t.argv == nil && len(t.clean) == 0 }
 
 // Resolve checks the whole catalog, and returns the graph of the wanted steps and all that they need.
 func (c Catalog) Resolve(wanted []Request) (*Graph, error) {
@@ -158,13 +160,16 @@ func (s *scope) task(step Step) task {
 	t := task{inputs: s.texts(step.Inputs), outputs: s.texts(step.Outputs), clean: s.texts(step.Clean), timeout: step.Timeout}
 	t.dir = strings.Join(s.texts([]string{step.Dir}), "")
 	t.log = strings.Join(s.texts([]string{step.Log}), "")
-	if step.Shell == "" {
+	switch {
+	case step.Shell == "" && len(step.Argv) == 0:
+		t.shown = "empty " + showWords(t.clean)
+	case step.Shell == "":
 		t.argv = s.words(step.Argv)
 		t.shown = showWords(t.argv)
-		if len(t.argv) == 0 && len(step.Argv) > 0 {
+		if len(t.argv) == 0 {
 			s.fail("no word of its command is left")
 		}
-	} else {
+	default:
 		var line string
 		line, t.env = s.shell(step.Shell)
 		t.argv, t.shown = proc.Shell(line), step.Shell

@@ -17,7 +17,7 @@ import (
 
 // settle runs or skips a step, and reports how it ended.
 func (r *runner) settle(ctx context.Context, n *node, needs outcome) outcome {
-	if n.argv == nil {
+	if n.onlyGathers() {
 		return needs
 	}
 	step := &result.Step{Name: n.label}
@@ -121,6 +121,10 @@ func (r *runner) execute(ctx context.Context, n *node, needs outcome, step *resu
 		if err := Empty(r.path(path), r.allRoots()); err != nil {
 			return nil, err
 		}
+	}
+	if n.argv == nil {
+		step.Status = result.Passed
+		return nil, nil
 	}
 	valuesFile := filepath.Join(folder.Path, strconv.Itoa(n.index))
 	spec := proc.Spec{Dir: r.path(n.dir)}

@@ -8,7 +8,7 @@ import "time"
 // Relative paths start at Options.Root.
 type Step struct {
 	// Argv is the command, unless Shell holds a line for the system's shell.
-	// A step with neither only gathers what it needs.
+	// A step with neither only cleans, and gathers what it needs.
 	Argv  []string
 	Shell string
 	Needs []Request
