@@ -35,7 +35,7 @@ const (
 // dependsOnVersion reports whether an area runs on every ctest, and not on the first alone.
 func dependsOnVersion(area string) bool {
 	return slices.Contains([]string{
-		"batch", "deadline", "dropin", "fastpath", "junit", "listing", "processes", "retry", "select",
+		"batch", "deadline", "dropin", "fastpath", "gpus", "junit", "listing", "processes", "retry", "select",
 	}, area)
 }
 

@@ -74,8 +74,10 @@ func (r *run) addNode(n *runner.Node, pool gpu.Pool) {
 
 // have is what the nodes offer. A run that stopped before it had any lacks nothing that it knows of.
 func (r *run) have(env []string) command.Have {
-	have := command.Have{Env: env, Nodes: len(r.runner.Nodes), GPUs: r.machines.gpus}
-	if have.Nodes == 0 {
+	have := command.Have{Env: env, Nodes: 1, GPUs: r.machines.gpus}
+	if job := r.machines.job; job != nil {
+		have.Nodes = len(job.Nodes) // a node that broke is no reason to skip a test
+	} else if r.Slurm {
 		have.Nodes = math.MaxInt
 	}
 	return have

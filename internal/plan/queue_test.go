@@ -78,7 +78,7 @@ func TestTestsThatShareAFixtureShareANode(t *testing.T) {
 	if got := fmt.Sprint(units); got != "[[4] [0 1 3] [2]]" {
 		t.Fatalf("got %s", got)
 	}
-	if wave, rest := Wave(units, 2, 2); fmt.Sprint(wave, rest) != "[2 4] [[0 1 3]]" {
+	if wave, rest := Wave(units, 2, 2, 2); fmt.Sprint(wave, rest) != "[2 4] [[0 1 3]]" {
 		t.Errorf("got %v, leaving %v", wave, rest)
 	}
 }
