@@ -50,7 +50,7 @@ func TestWhyNamesThePlantedCulprit(t *testing.T) {
 			switch line := blame.FindString(out); {
 			case regexp.MustCompile(`^` + c.victim + ` fails beside ` + c.culprit + `[.:]`).MatchString(line):
 				found[c.kind]++
-				t.Logf("seed %d, %s: %s %s", seed, c.kind, line, out[strings.LastIndex(out, "\n\n")+2:])
+				t.Logf("seed %d, %s: it found %s\n%s", seed, c.kind, c.culprit, out)
 			case line != "":
 				t.Errorf("seed %d, %s: the culprit is %s\n%s", seed, c.kind, c.culprit, out)
 			default:

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -49,12 +50,7 @@ func (r *whyReport) names(tests []int) string {
 // opening says what the search starts from.
 func (r *whyReport) opening(beside int) string {
 	defer r.out.Reset()
-	what := "failed"
-	if r.incident.Status == result.Passed {
-		what = "passed"
-	} else if r.incident.Status == result.CutOff {
-		what = "was cut off"
-	}
+	what := cmp.Or(map[result.Status]string{result.Passed: "passed", result.CutOff: "was cut off"}[r.incident.Status], "failed")
 	r.say("In the last run %s %s, with %s around it.", r.name(r.lab.victim), what, counted(beside+len(r.apart), "test"))
 	for _, other := range r.namesakes {
 		argv := []string{"--class", other.Class}

@@ -9,8 +9,8 @@ import (
 	"ctestrun/internal/result"
 )
 
-func span(status result.Status, from, to time.Duration) result.Attempt {
-	return result.Attempt{Status: status, Start: zero().Add(from * time.Second), Duration: (to - from) * time.Second}
+func span(status result.Status, from, to int) result.Attempt {
+	return result.Attempt{Status: status, Start: zero().Add(time.Duration(from) * time.Second), Duration: time.Duration(to-from) * time.Second}
 }
 
 func TestCaseOfTakesTheCompanyOfTheFirstFailure(t *testing.T) {
@@ -41,8 +41,8 @@ func TestCaseOfTakesTheCompanyOfTheFirstFailure(t *testing.T) {
 
 func BenchmarkCaseOf(b *testing.B) {
 	tests := map[int]*result.Test{}
-	for i := range time.Duration(100_000) {
-		tests[int(i)] = &result.Test{Attempts: []result.Attempt{span(result.Passed, i, i+8)}}
+	for i := range 100_000 {
+		tests[i] = &result.Test{Attempts: []result.Attempt{span(result.Passed, i, i+8)}}
 	}
 	for b.Loop() {
 		CaseOf(90_000, tests)

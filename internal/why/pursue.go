@@ -50,10 +50,11 @@ func (s *search) narrow(v Verdict, tests []int) []int {
 	}
 }
 
-// involved leaves out the tests that the latest trial started too late to matter.
+// involved leaves out the tests that the latest trial did not start in time to matter.
 func (s *search) involved(tests []int) []int {
 	return slices.DeleteFunc(slices.Clone(tests), func(test int) bool {
-		return s.latest.Others[test].Start.After(s.latest.Victim.End())
+		other, ran := s.latest.Others[test]
+		return !ran || other.Start.After(s.latest.Victim.End())
 	})
 }
 

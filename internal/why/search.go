@@ -24,9 +24,10 @@ type search struct {
 	// err ends the search: from then on no trial runs, and none counts.
 	err error
 
-	placed  map[int]Placement // the timing that last made the victim fail
-	met     map[int]bool      // tests that have overlapped the victim
-	length  time.Duration     // of the victim, when it passes
+	placed  map[int]Placement     // the timing that last made the victim fail
+	lag     map[int]time.Duration // how much later than that each test really started
+	met     map[int]bool          // tests that have overlapped the victim
+	length  time.Duration         // of the victim, when it passes
 	latest  Outcome
 	company bool // the latest trial held other tests
 	// quiet counts the runs alone that followed another, which no other test can have affected.
@@ -38,7 +39,10 @@ type search struct {
 // Search runs trials until it knows the cause. If the lab ends it early, it
 // returns the lab's error with what is known so far.
 func Search(c Case, lab Lab) (Finding, error) {
-	s := &search{lab: lab, random: rand.New(rand.NewPCG(c.Seed, 0)), placed: map[int]Placement{}, met: map[int]bool{}, company: true}
+	s := &search{
+		lab: lab, random: rand.New(rand.NewPCG(c.Seed, 0)), company: true,
+		placed: map[int]Placement{}, lag: map[int]time.Duration{}, met: map[int]bool{},
+	}
 	beside := make([]int, len(c.Beside))
 	for i, p := range c.Beside {
 		beside[i], s.placed[p.Test] = p.Test, p
@@ -83,7 +87,7 @@ func (s *search) run(trial Trial) (failed bool) {
 	} else {
 		s.length = s.latest.Victim.Duration
 	}
-	s.noteTiming(failed)
+	s.noteTiming(trial, failed)
 	return failed
 }
 

@@ -25,6 +25,7 @@ type world struct {
 	fails  func(trial Trial, o Outcome) bool
 	never  int // a test that a lock always holds up
 	budget int
+	lag    time.Duration
 }
 
 var errBudget = errors.New("out of trials")
@@ -52,7 +53,7 @@ func (w *world) Run(trial Trial) (Outcome, error) {
 		o.Others[test] = result.Attempt{Status: result.Passed, Start: zero().Add(-time.Minute), Duration: 50 * ms}
 	}
 	for _, p := range trial.Beside {
-		start := zero().Add(p.Offset + time.Duration(w.IntN(20)-10)*ms)
+		start := zero().Add(p.Offset + w.lag + time.Duration(w.IntN(20)-10)*ms)
 		if p.Test == w.never {
 			start = zero().Add(time.Minute)
 		}
@@ -206,6 +207,15 @@ func TestATestThatNeverOverlappedIsNotCleared(t *testing.T) {
 	w.never, w.fails = 7, func(Trial, Outcome) bool { return false }
 	if got, err := Search(w.Case, w); err != nil || got.Verdict != NotReproduced || !slices.Equal(got.Untested, []int{7}) {
 		t.Errorf("got verdict %d with %v untested, and error %v", got.Verdict, got.Untested, err)
+	}
+}
+
+func TestTheLagOfALabDoesNotAddUp(t *testing.T) {
+	w := newWorld(1)
+	w.lag, w.fails = 100*ms, func(_ Trial, o Outcome) bool { return o.Victim.Overlaps(o.Others[50]) }
+	got, err := Search(w.Case, w)
+	if late := got.Failure.Others[50].Start.Sub(zero()) - w.Beside[50].Offset; err != nil || (late-w.lag).Abs() > 10*ms {
+		t.Errorf("the last trial was %v late, with error %v", late, err)
 	}
 }
 

@@ -107,7 +107,7 @@ func (s *Stager) Restrict(c Case) (_ Case, apart []int) {
 	return c, apart
 }
 
-// Stage plans a trial.
+// Stage plans a trial. It leaves out a test of Before that ctest cannot be made to finish first.
 func (s *Stager) Stage(trial Trial) Staged {
 	timed := append([]Placement{{Test: s.victim}}, trial.Beside...)
 	slices.SortStableFunc(timed, func(a, b Placement) int { return cmp.Compare(a.Offset, b.Offset) })
@@ -118,6 +118,14 @@ func (s *Stager) Stage(trial Trial) Staged {
 	staged := s.extract(s.Party(wanted...))
 	p := staged.Plan
 	at := func(number int) int { i, _ := slices.BinarySearch(staged.Numbers, number); return i }
+	held := make([]bool, len(p.Tests))
+	for _, t := range timed {
+		held[at(t.Test)] = true
+	}
+	after := preparations(p.Tests, held)
+	if able := slices.DeleteFunc(slices.Clone(trial.Before), func(test int) bool { return held[at(test)] }); len(able) < len(trial.Before) {
+		return s.Stage(Trial{Before: able, Beside: trial.Beside})
+	}
 	if len(trial.Beside) > 0 {
 		p.Parallel = max(p.Parallel, 2)
 		p.Tests[at(s.victim)].Add(ctest.Property{Name: "COST", Value: "1e20"}) // it must not wait for a slot
@@ -127,11 +135,7 @@ func (s *Stager) Stage(trial Trial) Staged {
 	if len(timed) > mostCues {
 		grain = max(grain, (timed[len(timed)-1].Offset-timed[0].Offset)/mostCues)
 	}
-	held := make([]bool, len(p.Tests))
-	for _, t := range timed {
-		held[at(t.Test)] = true
-	}
-	after, cued := preparations(p.Tests, held), time.Duration(0)
+	var cued time.Duration
 	for _, t := range timed {
 		if due := t.Offset - timed[0].Offset; due-cued >= grain && !s.Together {
 			// Each cue waits for the one before, so that they take one slot between them.

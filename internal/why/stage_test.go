@@ -46,17 +46,17 @@ func TestATrialStartsItsClockAfterThePreparations(t *testing.T) {
 		{Name: "unrelated"},
 	})
 	staged := stager.Stage(Trial{Before: []int{5, 6}, Beside: []Placement{{Test: 3, Offset: -time.Second}, {Test: 4, Offset: 2 * time.Second}}})
-	// Waiting for the follower or the cleanup would be a cycle.
+	// The follower cannot run first, and waiting for the cleanup would be a cycle.
 	want := map[string]string{
-		"up": "", "down": "", "earlier": "", "follower": "",
-		"early": "up,earlier", "cue 7": "up,earlier",
-		"victim": "ctestrun: cue 7", "cue 8": "ctestrun: cue 7",
-		"late": "ctestrun: cue 8",
+		"up": "", "down": "", "earlier": "",
+		"early": "up,earlier", "cue 6": "up,earlier",
+		"victim": "ctestrun: cue 6", "cue 7": "ctestrun: cue 6",
+		"late": "ctestrun: cue 7",
 	}
 	if diff := cmp.Diff(want, waits(staged)); diff != "" {
 		t.Error(diff)
 	}
-	if want := []Cue{{7, time.Second}, {8, 3 * time.Second}}; !slices.Equal(staged.Cues, want) || staged.Plan.Parallel != 5 {
+	if want := []Cue{{6, time.Second}, {7, 3 * time.Second}}; !slices.Equal(staged.Cues, want) || staged.Plan.Parallel != 5 {
 		t.Errorf("got cues %v at level %d", staged.Cues, staged.Plan.Parallel)
 	}
 }

@@ -11,6 +11,9 @@ func (s *search) place(tests []int, looseness int) []Placement {
 	placements := make([]Placement, len(tests))
 	for i, test := range tests {
 		p := s.placed[test]
+		if looseness%2 == 1 {
+			p.Offset += s.lag[test] // it may have failed only because the test had to wait for a slot
+		}
 		if looseness > 0 {
 			earliest, latest := -p.Duration*9/10, s.length*9/10
 			reach := max(finestShift, min(p.Duration, s.length)/4) << ((min(looseness, replays) + 1) / 2)
@@ -24,18 +27,19 @@ func (s *search) place(tests []int, looseness int) []Placement {
 }
 
 // noteTiming learns from the latest trial which tests met the victim, and when.
-func (s *search) noteTiming(failed bool) {
-	for test, other := range s.latest.Others {
-		p, suspected := s.placed[test]
-		if !suspected || !other.Overlaps(s.latest.Victim) {
+func (s *search) noteTiming(trial Trial, failed bool) {
+	for _, asked := range trial.Beside {
+		p, other := s.placed[asked.Test], s.latest.Others[asked.Test]
+		if !other.Overlaps(s.latest.Victim) {
 			continue
 		}
 		if other.Status.OK() {
 			p.Duration = other.Duration
 		}
+		// Asking for the offset that was seen would add the lab's lag once more each time.
 		if failed {
-			p.Offset = other.Start.Sub(s.latest.Victim.Start)
+			p.Offset, s.lag[p.Test] = asked.Offset, other.Start.Sub(s.latest.Victim.Start)-asked.Offset
 		}
-		s.placed[test], s.met[test] = p, true
+		s.placed[p.Test], s.met[p.Test] = p, true
 	}
 }
