@@ -66,18 +66,19 @@ func (r *Runner) Run(ctx context.Context, p *plan.Plan, files Files) (logs []str
 	s := &suite{Runner: r, plan: p, files: files, stop: ctx, wrapUp: wrapUp, first: len(r.Record.Tests), cases: map[caseKey]int{}}
 	s.announce()
 	runnable := p.Runnable()
-	for todo := runnable; len(todo) > 0 && !s.stopped(); {
+	for todo, waiting := runnable, len(runnable); len(todo) > 0 && !s.stopped(); {
 		s.runPass(todo, 0)
 		for retry := 1; retry <= p.Retries && len(s.failed(runnable)) > 0 && !s.broken && !s.stopped(); retry++ {
 			r.Sweep()
 			s.runPass(plan.WithFixtures(p.Tests, runnable, s.failed(runnable)), retry)
 		}
 		// --stop-on-failure holds tests back, and they are due if the failure was a flaky one.
-		if todo = s.untried(runnable); len(todo) == 0 || len(s.failed(runnable)) > 0 || s.broken {
+		// A round that reached none of them would only repeat itself.
+		if todo = s.untried(runnable); len(todo) == 0 || len(todo) == waiting || len(s.failed(runnable)) > 0 || s.broken {
 			break
 		}
 		r.Sweep()
-		todo = plan.WithFixtures(p.Tests, runnable, todo)
+		todo, waiting = plan.WithFixtures(p.Tests, runnable, todo), len(todo)
 	}
 	s.closeAccounts(runnable)
 	return s.logs
