@@ -45,6 +45,9 @@ func (s *session) planSuite(ctx context.Context, sel *selection, past *history.H
 		}
 		batching = batching || suite.Batches(test)
 	}
+	if tree.WaitsForLoad() {
+		clear(hints) // the load may never leave room for one
+	}
 	// A small tree is read again as fast as it is probed.
 	if len(tree.Tests) >= plan.ManyTests || len(hints) > 0 || batching || s.Slurm || s.GPUs != "" {
 		if err := tree.Probe(ctx); err != nil {

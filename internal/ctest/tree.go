@@ -166,5 +166,8 @@ func (t *Tree) Paced() bool {
 		jobserver = jobserver || strings.HasPrefix(variable, "MAKEFLAGS=") && strings.Contains(variable, "--jobserver-")
 	}
 	o := t.Options
-	return jobserver && t.Version.AtLeast(3, 29) || o.TestLoad > 0 || t.number("TestLoad") > 0 || o.ScheduleRandom || o.Repeat != ""
+	return jobserver && t.Version.AtLeast(3, 29) || t.WaitsForLoad() || o.ScheduleRandom || o.Repeat != ""
 }
+
+// WaitsForLoad reports whether ctest holds a test back until the load leaves room for its PROCESSORS.
+func (t *Tree) WaitsForLoad() bool { return t.Options.TestLoad > 0 || t.number("TestLoad") > 0 }
