@@ -36,6 +36,9 @@ func (r *run) runSuite(c chooser, done steps.Results) (planned bool) {
 
 	tree, err := r.open(listing, c.suite, stepEnv(c.suite, done))
 	if live = live && err == nil; live {
+		if ctest.HasTests(tree.Dir) {
+			tree.MakeTemporary()
+		}
 		err = r.hook(ctx, tree.PreTest)
 		live = err == nil
 	}

@@ -20,6 +20,9 @@ const logRule = "----------------------------------------------------------\n"
 
 func temporary(dir string) string { return filepath.Join(dir, "Testing", "Temporary") }
 
+// MakeTemporary makes the tree's Testing/Temporary, as ctest does before any test. Some tests write there.
+func (t *Tree) MakeTemporary() { _ = os.MkdirAll(temporary(t.Dir), 0o777) } // the tree may be read-only
+
 // LastFailedPath is where ctest lists the tests that failed in its last run.
 func LastFailedPath(dir string) string { return filepath.Join(temporary(dir), "LastTestsFailed.log") }
 
