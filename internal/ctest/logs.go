@@ -3,6 +3,7 @@ package ctest
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -135,7 +136,8 @@ func LastFailed(dir string) ([]string, error) {
 
 // Costs are the durations that plain ctest has measured in the tree, by name.
 func (t *Tree) Costs() map[string]time.Duration {
-	text, _ := os.ReadFile(filepath.Join(temporary(t.Dir), "CTestCostData.txt")) // a fresh tree has none
+	path := cmp.Or(t.setting("CostDataFile"), filepath.Join(temporary(t.Dir), "CTestCostData.txt"))
+	text, _ := os.ReadFile(t.resolve(path)) // a fresh tree has none
 	costs := map[string]time.Duration{}
 	for line := range strings.Lines(string(text)) {
 		// Each line is "name runs seconds", and a name may hold spaces.

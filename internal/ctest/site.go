@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -30,10 +29,7 @@ func readSite(dir string) (Site, error) {
 		return site, nil
 	}
 	text, err := os.ReadFile(path)
-	// BuildDirectory would send ctest's state back into the tree.
-	site.Configuration = slices.DeleteFunc(strings.Split(string(text), "\n"), func(line string) bool {
-		return strings.HasPrefix(strings.TrimSpace(line), "BuildDirectory:")
-	})
+	site.Configuration = strings.Split(string(text), "\n")
 	return site, err
 }
 
@@ -52,14 +48,19 @@ func HasTests(dir string) bool {
 	return firstFile(dir, "CTestTestfile.cmake", "DartTestfile.txt") != ""
 }
 
-// number is the value of a numeric key of the configuration, or 0.
-func (s Site) number(key string) int {
-	value := 0.0
+// setting is the value of a key of the configuration. The last line that has the key counts.
+func (s Site) setting(key string) (value string) {
 	for _, line := range s.Configuration {
 		if text, ok := strings.CutPrefix(strings.TrimSpace(line), key+":"); ok {
-			value, _ = strconv.ParseFloat(strings.TrimSpace(text), 64)
+			value = strings.TrimSpace(text)
 		}
 	}
+	return value
+}
+
+// number is the value of a numeric key of the configuration, or 0.
+func (s Site) number(key string) int {
+	value, _ := strconv.ParseFloat(s.setting(key), 64)
 	return int(value)
 }
 
@@ -81,7 +82,8 @@ func (s Site) write(dir, testfile, custom string) error {
 		files["CTestCustom.cmake"] = custom
 	}
 	if s.Configuration != nil {
-		files["DartConfiguration.tcl"] = strings.Join(s.Configuration, "\n")
+		// These two would send ctest's state back into the tree.
+		files["DartConfiguration.tcl"] = strings.Join(s.Configuration, "\n") + "\n\nBuildDirectory:\nCostDataFile:\n"
 	}
 	for name, text := range files {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
