@@ -53,7 +53,9 @@ func (t *Tree) Probe(ctx context.Context) error {
 		return context.Cause(ctx)
 	}
 	calls, _ := os.ReadFile(filepath.Join(said.dir, "calls")) // missing if there were none
-	opaque, withProcessors, allOpaque := map[string]bool{}, map[string]bool{}, false
+	opaque, withProcessors := map[string]bool{}, map[string]bool{}
+	// ctest leaves a test's coverage data in the directory that defined it.
+	allOpaque := t.setting("CTestTestCoverageTool") != ""
 	for call := range strings.SplitSeq(string(calls), separator) {
 		names, properties, named := strings.Cut(call, ";PROPERTIES;")
 		hides := slices.ContainsFunc(hidden, func(name string) bool { return strings.Contains(properties, name) })
