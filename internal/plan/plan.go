@@ -16,6 +16,8 @@ const (
 	// ManyTests is the size from which small generated directories win back
 	// the few milliseconds that each further ctest takes to start.
 	ManyTests = 100
+	// testsPerSlot is the fewest that are worth a slot's own ctest and its lease.
+	testsPerSlot = 4
 	// longTest is long enough for its place in the order to matter, and for ctest's cost per test not to.
 	longTest = 250 * time.Millisecond
 )
@@ -78,7 +80,7 @@ func (p *Plan) Divide(tests []int, slots int, spread bool) (sliced, scheduled []
 		}
 	}
 	// A serial run keeps ctest's order, so it is sliced whole or not at all.
-	worthwhile := spread || count >= ManyTests && (slots > 1 || count == len(tests))
+	worthwhile := spread || count >= max(ManyTests, slots*testsPerSlot) && (slots > 1 || count == len(tests))
 	for _, test := range tests {
 		if worthwhile && short(test) || p.Batches[test] != "" && p.plain(test) {
 			sliced = append(sliced, test)
