@@ -110,11 +110,15 @@ func namesakeClasses(tests []ctest.Test, root string) map[int]string {
 		uses[tests[i].Name]++
 	}
 	classes, seen := map[int]string{}, map[[2]string]int{}
+	resolved, _ := filepath.EvalSymlinks(root) // ctest and CMake may each spell the tree either way
 	for i := range tests {
 		if uses[tests[i].Name] == 1 {
 			continue
 		}
 		folder, _ := filepath.Rel(root, tests[i].Dir)
+		if inside, err := filepath.Rel(resolved, tests[i].Dir); err == nil && filepath.IsLocal(inside) {
+			folder = inside
+		}
 		classes[i] = cmp.Or(filepath.ToSlash(folder), ".")
 		place := [2]string{tests[i].Name, classes[i]}
 		if seen[place]++; seen[place] > 1 {
