@@ -88,6 +88,7 @@ func (r *run) planRun(ctx context.Context, c chooser, tree *ctest.Tree, done ste
 		return nil, err
 	}
 	r.empty.add(sel)
+	r.notice(c.describeVanished(sel.all))
 	applySteps(p, sel, done)
 	skipUnmet(p, c.suite.Requires, r.have(p.Job.Env))
 	tree.Tests = nil // the plan has its own copy, and a large tree is much of our memory

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,7 +33,7 @@ type selection struct {
 // chooser picks tests by the suite's filters and models, and for --rerun-failed by their names.
 type chooser struct {
 	suite *config.Suite
-	rerun map[string]bool // nil without --rerun-failed
+	rerun map[string]bool // nil without --rerun-failed, or if the whole suite is due
 }
 
 func (s *session) chooser(suite *config.Suite) (c chooser, err error) {
@@ -47,8 +48,29 @@ func (c chooser) choose(tests []ctest.Test) plan.Selection {
 		return plan.Select(tests, c.suite.Filter, nil)
 	}
 	return plan.Select(tests, c.suite.Filter, func(test *ctest.Test) bool {
-		return c.suite.Models.Keeps(test.Name) && (c.rerun == nil || c.rerun[test.Name])
+		if c.rerun == nil {
+			return c.suite.Models.Keeps(test.Name)
+		}
+		// A test that ran last time has had its variant asked for.
+		return c.rerun[test.Name] && c.suite.Models.Covers(test.Name)
 	})
+}
+
+// describeVanished names the failures that --rerun-failed cannot take up, if there are any.
+func (c chooser) describeVanished(tests []ctest.Test) string {
+	const maxVanished = 10
+	vanished := maps.Clone(c.rerun)
+	for i := range tests {
+		delete(vanished, tests[i].Name)
+	}
+	if len(vanished) == 0 || c.suite.CommandsOnly {
+		return ""
+	}
+	names := slices.Sorted(maps.Keys(vanished))
+	if len(names) > maxVanished {
+		names = append(names[:maxVanished], fmt.Sprintf("and %d more", len(names)-maxVanished))
+	}
+	return "failed last time, but no longer in the tree: " + strings.Join(names, ", ")
 }
 
 // commandTests stands for the suite's commands where only names and labels matter.

@@ -15,6 +15,7 @@ import (
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/fault"
 	"ctestrun/internal/record"
+	"ctestrun/internal/result"
 )
 
 // stateDir is where ctestrun keeps what it knows about a build tree.
@@ -36,29 +37,47 @@ func lastRunPath(flags *pflag.FlagSet) (string, error) {
 }
 
 // lastFailures names the suite's tests that the last run left failed or
-// unfinished, whether ctestrun or plain ctest made that run.
+// unfinished, whether ctestrun or plain ctest made that run. It returns nil if
+// that run broke before it had listed the suite, since then every test is unfinished.
 func lastFailures(suite *config.Suite) (map[string]bool, error) {
-	names := map[string]bool{}
 	ours, noJournal := os.Stat(journalPath(suite.TestDir))
 	theirs, noLog := os.Stat(ctest.LastFailedPath(suite.TestDir))
-	if noLog == nil && (noJournal != nil || theirs.ModTime().After(ours.ModTime())) {
-		failed, err := ctest.LastFailed(suite.TestDir)
-		for _, name := range failed {
-			names[strings.ToValidUTF8(name, "\uFFFD")] = true
-		}
-		return names, err
+	if errors.Is(noJournal, fs.ErrNotExist) || noLog == nil && (noJournal != nil || theirs.ModTime().After(ours.ModTime())) {
+		return loggedFailures(suite.TestDir)
 	}
 	run, err := record.Read(journalPath(suite.TestDir))
-	if errors.Is(err, fs.ErrNotExist) {
-		return names, nil
-	} else if err != nil {
+	if err != nil {
 		return nil, fault.Broken(fmt.Errorf("--rerun-failed cannot read the last run: %w", err), "")
 	}
+	names, listed := map[string]bool{}, false
 	for i := range run.Tests {
 		// A run of the whole tree may be taken up through a suite of it, and the other way round.
-		if test := &run.Tests[i]; !test.Outcome().Status.OK() && (test.Suite == suite.Name || test.Suite == "" || suite.Name == "") {
-			names[cmp.Or(test.Parent, test.Name)] = true
+		if test := &run.Tests[i]; test.Suite == suite.Name || test.Suite == "" || suite.Name == "" {
+			if listed = true; !test.Outcome().Status.OK() {
+				names[cmp.Or(test.Parent, test.Name)] = true
+			}
 		}
+	}
+	switch exit := run.Verdict().Exit; {
+	case listed:
+	case exit == result.ExitBroken || len(run.Problems) > 0 || len(run.Tests) == 0 && run.Stop != result.Stop{}:
+		return nil, nil
+	case exit == result.ExitNoTests && len(run.Tests) == 0:
+		// A mistyped filter must not make us forget the run before.
+		return loggedFailures(suite.TestDir)
+	}
+	return names, nil
+}
+
+// loggedFailures names the tests in a tree's LastTestsFailed.log, if it has one.
+func loggedFailures(testDir string) (map[string]bool, error) {
+	failed, err := ctest.LastFailed(testDir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	names := map[string]bool{}
+	for _, name := range failed {
+		names[strings.ToValidUTF8(name, "\uFFFD")] = true
 	}
 	return names, nil
 }

@@ -100,8 +100,12 @@ type Selection struct {
 
 // Keeps reports whether a chosen model selects the test and no variant leaves it out.
 func (s Selection) Keeps(test string) bool {
-	chosen := len(s.Models) == 0 || slices.ContainsFunc(s.Models, func(m Model) bool { return m.Selects(test) })
-	return chosen && !matchesAny(s.leftOut, test)
+	return s.Covers(test) && !matchesAny(s.leftOut, test)
+}
+
+// Covers reports whether a chosen model selects the test, whatever its variant.
+func (s Selection) Covers(test string) bool {
+	return len(s.Models) == 0 || slices.ContainsFunc(s.Models, func(m Model) bool { return m.Selects(test) })
 }
 
 // Narrows reports whether Keeps can refuse a test.
