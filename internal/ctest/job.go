@@ -11,6 +11,10 @@ import (
 	"time"
 )
 
+// unlimited is the TIMEOUT of our own tests that must have none. In 3.25 and older
+// --timeout overrides a TIMEOUT of 0, and one of ten million or more is ignored.
+const unlimited = "9999999"
+
 // Job is the work of one ctest process, as plain data.
 type Job struct {
 	Program  string
@@ -119,7 +123,9 @@ func (d *Directory) define(testfile *strings.Builder, i int) {
 	if test.Dir != "" {
 		properties = append(properties, Property{"WORKING_DIRECTORY", test.Dir})
 	}
-	if test.Timeout != nil {
+	if test.Timeout != nil && *test.Timeout == 0 && test.Number == 0 {
+		properties = append(properties, Property{"TIMEOUT", unlimited})
+	} else if test.Timeout != nil {
 		properties = append(properties, Property{"TIMEOUT", Seconds(*test.Timeout)})
 	}
 	if test.Processors > 1 {
