@@ -172,7 +172,7 @@ func (d *Directory) Renumber(ctx context.Context, program Program) error {
 		// Namesakes keep their order.
 		rank := max(0, slices.Index(before[d.name(i)], d.Tests[i].Number))
 		switch name := d.name(i); {
-		case strings.ContainsAny(name, "\r\n") || now[name] == nil && !isASCII(name):
+		case strings.ContainsAny(name, "\r\n") || strings.HasSuffix(name, disabledMark) || now[name] == nil && !isASCII(name):
 			// The listing does not spell it as we do, so its old place is the best guess.
 		case rank < len(now[name]):
 			d.numbers[i] = now[name][rank]

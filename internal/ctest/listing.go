@@ -123,13 +123,16 @@ func (t *Tree) insertUnavailable(ctx context.Context, log []byte) error {
 	return nil
 }
 
+// disabledMark follows the name of a disabled test in `ctest -N`.
+const disabledMark = " (Disabled)"
+
 // numberedNames reads an unfiltered `ctest -N`: the first line of each name, in order.
 func numberedNames(listing []byte) []string {
 	var names []string
 	for line := range strings.Lines(string(listing)) {
 		rest, isTest := strings.CutPrefix(line, "  Test ")
 		if name, isNext := strings.CutPrefix(strings.TrimLeft(rest, " "), "#"+strconv.Itoa(len(names)+1)+": "); isTest && isNext {
-			names = append(names, strings.TrimSuffix(strings.TrimRight(name, "\r\n"), " (Disabled)"))
+			names = append(names, strings.TrimSuffix(strings.TrimRight(name, "\r\n"), disabledMark))
 		}
 	}
 	return names
