@@ -32,8 +32,11 @@ func (t *Tree) define(entry listed) (Test, error) {
 	}
 	// ctest starts in a private directory, and a relative path must not.
 	if test.Dir = shared(test.Dir); !filepath.IsAbs(test.Dir) {
+		// An empty one is an error, which stays ctest's to report.
+		if test.Dir != "" {
+			test.Added = []Property{{"WORKING_DIRECTORY", filepath.ToSlash(t.resolve(test.Dir))}}
+		}
 		test.Dir, test.whole = t.resolve(test.Dir), false
-		test.Added = []Property{{"WORKING_DIRECTORY", filepath.ToSlash(test.Dir)}}
 	}
 	return test, nil
 }
