@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -127,10 +128,14 @@ func (t *Tree) PostTest(ctx context.Context) (string, error) {
 
 func (t *Tree) runCommands(ctx context.Context, variable string, commands []string) (string, error) {
 	var printed strings.Builder
+	program := t.Program
+	if t.Options.BuildConfig != "" {
+		program.Env = append(slices.Clip(program.Env), "CMAKE_CONFIG_TYPE="+t.Options.BuildConfig)
+	}
 	for _, command := range commands {
 		out, err := output{}, errors.New("it is empty")
 		if argv := splitCommand(command); len(argv) > 0 {
-			out, err = t.Program.call(ctx, t.Dir, argv...)
+			out, err = program.call(ctx, t.Dir, argv...)
 		}
 		if err != nil {
 			return printed.String(), fmt.Errorf("the %s command `%s` failed: %w", variable, command, err)
