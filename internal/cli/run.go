@@ -57,6 +57,7 @@ type run struct {
 
 	reports   *runReports
 	histories map[string]*history.History // by path, as they were before the run
+	logs      map[string]*treeLogs        // by test directory
 	noticed   map[string]bool
 	empty     emptiness
 }
@@ -73,7 +74,7 @@ func (s *session) run() error {
 	if err != nil {
 		return err
 	}
-	r := &run{session: s, histories: map[string]*history.History{}, noticed: map[string]bool{}}
+	r := &run{session: s, histories: map[string]*history.History{}, logs: map[string]*treeLogs{}, noticed: map[string]bool{}}
 	r.runner = &runner.Runner{Emit: r.emit, Record: &r.record, Grace: s.Grace, Hurry: s.hurry, Verbose: s.Verbose}
 	var release context.CancelFunc
 	r.wrapUp, release = runner.Graceful(s.stop, s.hurry, s.Grace)
@@ -190,6 +191,9 @@ func (r *run) carryOut(choosers []chooser, graph *steps.Graph, options steps.Opt
 		if r.runSuite(c, done) {
 			planned++
 		}
+	}
+	for _, logs := range r.logs {
+		logs.dir.Remove()
 	}
 	if planned == len(choosers) {
 		for _, reason := range r.empty.explain(r.RerunFailed) {

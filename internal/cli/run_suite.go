@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"ctestrun/internal/config"
 	"ctestrun/internal/ctest"
@@ -95,26 +94,36 @@ func (r *run) planRun(ctx context.Context, c chooser, tree *ctest.Tree, done ste
 	return p, nil
 }
 
+// treeLogs is what goes into ctest's logs in one tree, which several suites may share.
+type treeLogs struct {
+	dir    *scratch.Dir
+	parts  []string
+	failed []*ctest.Test
+}
+
 // runPlan runs the tests, and leaves ctest's logs in the tree where it can be written.
 func (r *run) runPlan(ctx context.Context, suite *config.Suite, tree *ctest.Tree, p *plan.Plan) {
-	files, first, start := runner.Files{Artifacts: r.artifactDir(suite)}, len(r.record.Tests), time.Now()
-	if len(p.Job.Listed) > 0 {
-		if logs, err := scratch.New(stateDir(tree.Dir)); err == nil {
-			defer logs.Remove()
-			files.Logs = logs.Path
+	files, first := runner.Files{Artifacts: r.artifactDir(suite)}, len(r.record.Tests)
+	if len(p.Job.Listed) > 0 && r.logs[tree.Dir] == nil {
+		if dir, err := scratch.New(stateDir(tree.Dir)); err == nil {
+			r.logs[tree.Dir] = &treeLogs{dir: dir}
 		}
+	}
+	logs := r.logs[tree.Dir]
+	if logs != nil {
+		files.Logs = logs.dir.Path
 	}
 	parts := r.runner.Run(ctx, p, files)
-	if files.Logs == "" || len(p.Tests) == 0 {
+	if logs == nil || len(p.Tests) == 0 {
 		return
 	}
-	var failed []*ctest.Test
+	logs.parts = append(logs.parts, parts...)
 	for i := range p.Tests {
 		if p.Tests[i].Number > 0 && !r.record.Tests[first+i].Outcome().Status.OK() {
-			failed = append(failed, &p.Tests[i])
+			logs.failed = append(logs.failed, &p.Tests[i])
 		}
 	}
-	for _, err := range []error{tree.WriteLastTest(start, parts), tree.WriteLastFailed(failed)} {
+	for _, err := range []error{tree.WriteLastTest(r.start, logs.parts), tree.WriteLastFailed(logs.failed)} {
 		if err != nil {
 			r.notice("cannot update ctest's logs: " + err.Error())
 		}
