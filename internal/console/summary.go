@@ -48,7 +48,10 @@ func (c *Console) Summary(run *result.Run, s Closing) {
 	failedTests := slices.DeleteFunc(slices.Clone(d.failures), func(f finding) bool { return f.test == nil })
 	printSome(c, failedTests, maxListed, func(f finding) { c.print(c.failureLine(f)) })
 	c.printGroups(red, "NOT RUN", d.notRun)
-	printSome(c, run.Problems, maxRemarks, func(text string) { c.printMessage(red, "Problem", text) })
+	// In a run that came to nothing else, the problems stand right above.
+	if len(run.Tests)+len(run.Steps) > 0 || c.progress.start.IsZero() {
+		printSome(c, run.Problems, maxRemarks, func(text string) { c.printMessage(red, "Problem", text) })
+	}
 	for _, path := range s.Reports {
 		c.print(c.style.line(cyan, "Report", Printable(path)))
 	}
