@@ -81,7 +81,15 @@ func (q *inquiry) load(cmd *cobra.Command, args []string) (settings *config.Sett
 	return settings, nil
 }
 
-func (q *inquiry) run(s *session) (err error) {
+func (q *inquiry) run(s *session) error {
+	err := q.prepareAndSearch(s)
+	if errors.Is(err, result.Stop{Deadline: true}) {
+		return &fault.Error{Exit: result.ExitDeadline, Err: errors.New("the budget ran out before the first trial"), Hint: "--budget gives more time"}
+	}
+	return err
+}
+
+func (q *inquiry) prepareAndSearch(s *session) (err error) {
 	c := chooser{suite: &s.Suites[0]}
 	graph, options, err := s.stepGraph([]chooser{c})
 	if err != nil {
@@ -99,7 +107,7 @@ func (q *inquiry) run(s *session) (err error) {
 	defer func() {
 		wrapUp, release := runner.Graceful(s.stop, s.hurry, s.Grace)
 		defer release()
-		if _, failure := tree.PostTest(wrapUp); failure != nil {
+		if _, failure := tree.PostTest(wrapUp); failure != nil && s.stop.Err() == nil {
 			err = failure
 		}
 	}()
