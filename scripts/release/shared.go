@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/cobra/doc"
+	"github.com/spf13/pflag"
 
 	"ctestrun/internal/cli"
 )
@@ -17,7 +19,7 @@ import (
 // shared returns the files that are the same on every system.
 func shared(version string) ([]file, error) {
 	root := cli.Root(version)
-	root.DisableAutoGenTag = true
+	root.Short, root.DisableAutoGenTag = "run a CMake project's tests through ctest", true
 
 	var bash, zsh, fish, powershell bytes.Buffer
 	err := errors.Join(
@@ -39,6 +41,10 @@ func shared(version string) ([]file, error) {
 
 // manualPages returns a page for cmd and for each command below it.
 func manualPages(cmd *cobra.Command, version string) ([]file, error) {
+	// cobra shows a flag's default after the equals sign. Where there is none, show what to write there.
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		flag.DefValue = cmp.Or(flag.DefValue, strings.Replace(flag.Value.Type(), "stringArray", "VALUE", 1))
+	})
 	var page bytes.Buffer
 	header := doc.GenManHeader{Section: "1", Source: "ctestrun " + version, Manual: "ctestrun manual"}
 	if err := doc.GenMan(cmd, &header, &page); err != nil {
