@@ -52,7 +52,7 @@ func (c chooser) choose(tests []ctest.Test) plan.Selection {
 			return c.suite.Models.Keeps(test.Name)
 		}
 		// A test that ran last time has had its variant asked for.
-		return c.rerun[test.Name] && c.suite.Models.Covers(test.Name)
+		return (c.rerun[test.Name] || c.rerun[ctest.LoggedName(test.Name)]) && c.suite.Models.Covers(test.Name)
 	})
 }
 
@@ -62,6 +62,7 @@ func (c chooser) describeVanished(tests []ctest.Test) string {
 	vanished := maps.Clone(c.rerun)
 	for i := range tests {
 		delete(vanished, tests[i].Name)
+		delete(vanished, ctest.LoggedName(tests[i].Name))
 	}
 	if len(vanished) == 0 || c.suite.CommandsOnly {
 		return ""

@@ -113,8 +113,7 @@ func (t *Tree) WriteLastFailed(failed []*Test) error {
 	}
 	return atomicfile.Write(LastFailedPath(t.Dir), func(w io.Writer) error {
 		for _, test := range failed {
-			first, _, _ := strings.Cut(test.Name, "\n")
-			if _, err := fmt.Fprintf(w, "%d:%s\n", test.Number, first); err != nil {
+			if _, err := fmt.Fprintf(w, "%d:%s\n", test.Number, LoggedName(test.Name)); err != nil {
 				return err
 			}
 		}
@@ -122,12 +121,19 @@ func (t *Tree) WriteLastFailed(failed []*Test) error {
 	})
 }
 
-// LastFailed names the tests in the tree's LastTestsFailed.log.
+// LoggedName is the part of a name that LastTestsFailed.log is sure to hold.
+func LoggedName(name string) string {
+	first, _, _ := strings.Cut(name, "\n")
+	return first
+}
+
+// LastFailed gives the LoggedName of each test in the tree's LastTestsFailed.log.
 func LastFailed(dir string) ([]string, error) {
 	text, err := os.ReadFile(LastFailedPath(dir))
 	var names []string
 	for line := range strings.Lines(string(text)) {
-		if _, name, ok := strings.Cut(strings.TrimRight(line, "\r\n"), ":"); ok {
+		number, name, _ := strings.Cut(strings.TrimRight(line, "\r\n"), ":")
+		if _, err := strconv.Atoi(number); err == nil {
 			names = append(names, name)
 		}
 	}
