@@ -104,19 +104,23 @@ const unavailable = ": Test command: NOT_AVAILABLE"
 
 // insertUnavailable adds the tests of other configurations. The JSON leaves them out, but a run fails them.
 func (t *Tree) insertUnavailable(ctx context.Context, log []byte) error {
-	said, err := t.query(ctx, t.subdirs(), "", "-N")
+	said, err := t.query(ctx, t.subdirs(), "", "-N", "-V")
 	if err != nil {
 		return err
 	}
 	names, available := numberedNames(said.stdout), t.Tests
 	t.Tests = nil
+	labels := map[string][]string{}
+	for _, match := range regexp.MustCompile(`(?m)^Labels: (.*)\n  Test +#(\d+): `).FindAllSubmatch(said.stdout, -1) {
+		labels[string(match[2])] = strings.Fields(string(match[1]))
+	}
 	for _, match := range regexp.MustCompile(`(?m)^(\d+)`+unavailable+`\b`).FindAllSubmatch(log, -1) {
 		number, _ := strconv.Atoi(string(match[1]))
 		before := number - 1 - len(t.Tests)
 		if before < 0 || before > len(available) || number > len(names) {
 			return fault.Broken(fmt.Errorf("the tests of %s changed while they were being listed", t.Dir), "")
 		}
-		t.Tests = append(append(t.Tests, available[:before]...), Test{Name: names[number-1], Dir: t.Dir})
+		t.Tests = append(append(t.Tests, available[:before]...), Test{Name: names[number-1], Dir: t.Dir, Labels: labels[string(match[1])]})
 		available = available[before:]
 	}
 	t.Tests = append(t.Tests, available...)
