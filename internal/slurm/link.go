@@ -5,8 +5,10 @@ import (
 	"bytes"
 	"context"
 	"encoding/base64"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"sync"
 	"sync/atomic"
@@ -59,7 +61,12 @@ func (m message) line() ([]byte, error) {
 	encoder.UseArrayEncodedStructs(true)
 	encoder.UseCompactInts(true)
 	err := encoder.Encode(m)
-	return append(base64.StdEncoding.AppendEncode([]byte(mark), packed.Bytes()), '\n'), err
+	return append(base64.StdEncoding.AppendEncode([]byte(mark), append(packed.Bytes(), checksum(packed.Bytes())...)), '\n'), err
+}
+
+// checksum keeps a damaged line from the decoder, which could misread it or panic.
+func checksum(packed []byte) []byte {
+	return binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(packed))
 }
 
 // parseLine takes a line that is not ours for a heartbeat.
@@ -73,13 +80,12 @@ func parseLine(line []byte) (m message, err error) {
 		return m, errOtherFormat
 	}
 	packed, err := base64.StdEncoding.AppendDecode(nil, text)
-	if err == nil {
-		err = msgpack.Unmarshal(packed, &m)
+	end := len(packed) - crc32.Size
+	if err != nil || end <= 0 || !bytes.Equal(packed[end:], checksum(packed[:end])) {
+		return m, errors.New("its message is garbled")
 	}
-	if err != nil {
-		return m, fmt.Errorf("its message is garbled: %w", err)
-	}
-	return m, nil
+	err = msgpack.Unmarshal(packed[:end], &m)
+	return m, err
 }
 
 // link is one end of the conversation between the coordinator and a worker.

@@ -143,6 +143,7 @@ func TestAnArraysSiblingsAreNotOurJob(t *testing.T) {
 func FuzzParseLine(f *testing.F) {
 	line, _ := message{Report: &node.Report{Text: "text", Attempt: &result.Attempt{}}}.line()
 	f.Add(line)
+	f.Add([]byte(mark + "lZCAwJk0oA00wKR00000m8CgoKDA")) // the decoder panics on it
 	f.Add([]byte("7 RUNNING NONE n1\n"))
 	f.Fuzz(func(t *testing.T, line []byte) {
 		parseState(string(line), "7")
