@@ -127,6 +127,20 @@ func TestReadOnlyTree(t *testing.T) {
 	}
 }
 
+func TestOlderReportDoesNotOutlastAFullDisk(t *testing.T) {
+	t.Parallel()
+	tr := newTrial(t)
+	tr.define("test passes")
+	tr.ownMounts()
+	tr.mountDisk(tr.reports)
+	tr.must(os.WriteFile(tr.report("results.xml"), []byte(olderReport), 0o644))
+	tr.fill(tr.reports)
+	tr.exits(result.ExitBroken, tr.start(tr.command()))
+	if left := tr.files(tr.reports); !slices.Equal(left, []string{filler}) {
+		t.Errorf("the folder holds %v", left)
+	}
+}
+
 // asInit makes the command pid 1 of a new namespace, and the only child of the process that is started.
 func (t *trial) asInit(cmd *exec.Cmd) *exec.Cmd {
 	t.Helper()

@@ -106,6 +106,11 @@ func fullDisk() misfortune {
 			}
 			s.homeless = slices.Contains(disks, s.reports)
 		},
+		attach: func(s *soak, _ *exec.Cmd) {
+			if s.oneIn(5) {
+				s.fill(pick(s.random, disks...))
+			}
+		},
 		strike: func(s *soak) {
 			// Another program takes whatever space comes free, for a while.
 			for until := time.Now().Add(pick(s.random, time.Millisecond, 3*time.Second)); time.Now().Before(until) && !s.running.ended(); {

@@ -23,6 +23,9 @@ import (
 // shortSoak is how many runs there are unless CTESTRUN_TEST_SOAK says otherwise.
 const shortSoak = 48
 
+// olderReport is green, and must not pass for that of a later run.
+const olderReport = `<testsuite tests="1" failures="0" errors="0"><testcase name="older"/></testsuite>`
+
 // TestSoak has one misfortune strike each run, at a random moment. The seed is the last part of a run's name.
 func TestSoak(t *testing.T) {
 	t.Parallel()
@@ -108,8 +111,10 @@ func (s *soak) run() {
 	}
 	s.padded = s.oneIn(2)
 	s.inventSuite()
-	args := []string{"--grace", "2s", "--json", s.report("run.json"), "--html", s.report("run.html"), "-j", pick(s.random, "2", "3", "8")}
-	args = append(args, pick(s.random, nil, nil, []string{"-V"}, []string{"--stop-on-failure"}, []string{"--retries", "2"}, []string{"-j", "1"})...)
+	s.must(os.WriteFile(s.report("results.xml"), []byte(olderReport), 0o644))
+	// A flaky test behind a flaky setup takes two retries.
+	args := []string{"--grace", "2s", "--retries", "2", "--json", s.report("run.json"), "--html", s.report("run.html"), "-j", pick(s.random, "2", "3", "8")}
+	args = append(args, pick(s.random, nil, nil, []string{"-V"}, []string{"--stop-on-failure"}, []string{"-j", "1"})...)
 	if s.endless && !s.ends || s.oneIn(8) {
 		args, s.stops = append(args, "--deadline", pick(s.random, "700ms", "2s", "3s")), []int{result.ExitDeadline}
 	}
@@ -163,7 +168,8 @@ func (s *soak) judge(exit int) {
 	s.checkFilesAreWhole()
 
 	text, err := os.ReadFile(s.report("results.xml"))
-	if errors.Is(err, fs.ErrNotExist) && !began && exit != result.ExitOK {
+	diedAtBirth, refused := exit > result.ExitSignal && string(text) == olderReport, exit == result.ExitBroken && errors.Is(err, fs.ErrNotExist)
+	if !began && (diedAtBirth || refused) {
 		return
 	}
 	s.must(err)

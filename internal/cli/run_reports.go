@@ -66,15 +66,28 @@ func (s *session) claimReports(began *result.Run) (*runReports, error) {
 			return nil, err
 		}
 	}
-	if _, err := writeReportFiles(files, &unfinished); err != nil {
-		r.release()
-		return nil, fault.Broken(fmt.Errorf("cannot write the report: %w", err), "name a path that can be written")
-	}
 	for _, report := range r.junit {
 		_ = os.Remove(passPath(report.path, false)) // most often there is none
 		_ = os.Remove(passPath(report.path, true))
 	}
+	if written, err := writeReportFiles(files, &unfinished); err != nil {
+		for _, file := range files {
+			if !slices.Contains(written, file.path) {
+				removeOlderReport(file.path)
+			}
+		}
+		r.release()
+		return nil, fault.Broken(fmt.Errorf("cannot write the report: %w", err), "name a path that can be written")
+	}
 	return r, nil
+}
+
+// removeOlderReport is for a disk that is too full to replace it.
+func removeOlderReport(path string) {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		target, _ := filepath.EvalSymlinks(path)
+		_ = os.Remove(target) // the run fails either way
+	}
 }
 
 // wantedWithoutTests reports whether a report is due although its test directory is no build tree.
