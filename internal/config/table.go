@@ -110,7 +110,7 @@ func (v *values) running() table {
 		{name: "no-tests", arg: "ACTION", choices: []string{"error", "ignore"}, set: text(&c.Policy.NoTests),
 			help: "with ignore, a run that selects no test passes"},
 		{name: "batch", is: perSuite | again, set: to(&v.suite.batchAll, parseBool),
-			help: "run many GoogleTest cases in one process"},
+			help: "run many GoogleTest or Catch2 cases in one process"},
 		{name: "history", arg: "FILE", is: path | locates, set: text(&c.History),
 			help: "what earlier runs taught (default: in the build tree)"},
 		{name: "set", arg: "KEY=VALUE", is: flagOnly | list | again, set: add(&v.params, parseAssignment),

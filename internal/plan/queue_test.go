@@ -82,3 +82,17 @@ func TestTestsThatShareAFixtureShareANode(t *testing.T) {
 		t.Errorf("got %v, leaving %v", wave, rest)
 	}
 }
+
+func TestLanesHoldOnlyCasesThatAreAlike(t *testing.T) {
+	p := plainPlan(9)
+	for i, key := range []string{"locked", "locked", "locked", "wide", "wide", "wide", "wide", "single", ""} {
+		p.Batches[i], p.Tests[i].Processors = key, 2
+		if key == "locked" {
+			p.Tests[i].Locks = []string{"gpu"}
+		}
+	}
+	p.Tests[2].Awaited = true
+	if got := fmt.Sprint(p.Lanes(p.Runnable(), 5)); got != "[[0 1] [3 5] [4 6]] [2 7 8]" {
+		t.Errorf("got %s", got)
+	}
+}

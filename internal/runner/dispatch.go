@@ -20,6 +20,7 @@ const (
 type host struct {
 	*Node
 	slots []slot
+	lanes []*lane
 	// scheduler is the job in which ctest schedules tests. It owns every slot that it has not lent.
 	scheduler *job
 }
@@ -41,8 +42,13 @@ func (h *host) slicing() bool {
 
 func (h *host) unused() bool { return h.scheduler == nil && !h.slicing() }
 
-func (h *host) takeLease(i int, kind node.ReportKind) {
-	h.slots[i].lent = kind == node.Started && !h.slots[i].released
+// takeLease follows the scheduler's leases, of which those for lanes come first.
+func (h *host) takeLease(lease int, kind node.ReportKind) {
+	if i := lease - len(h.lanes); i >= 0 {
+		h.slots[i].lent = kind == node.Started && !h.slots[i].released
+	} else {
+		h.lanes[lease].lent = kind == node.Started
+	}
 }
 
 func (p *pass) idleSlots() (idle int) {
@@ -62,11 +68,14 @@ func (p *pass) dispatch(ctx context.Context) {
 		return
 	}
 	p.startWaves()
+	for _, h := range p.hosts {
+		p.driveLanes(h)
+	}
 	// Taking the nodes in turn spreads even a short queue over all of them.
 	for i := 0; i < p.level() && !p.queue.Empty(); i++ {
 		for _, h := range p.hosts {
 			if i < len(h.slots) && h.idle(i) && !p.queue.Empty() {
-				p.startSlice(h, i, p.queue.Next())
+				h.slots[i].slice = p.startSlice(h, p.queue, p.gpuEnv(h, []int{i}))
 			}
 		}
 	}
@@ -96,7 +105,7 @@ func (p *pass) rebalance() (waiting bool) {
 	var worst *job
 	longest, starving := time.Duration(0), p.queue.Empty() && p.idleSlots() > 0
 	for _, j := range p.jobs {
-		if j.host.scheduler == j || j.batch || j.answered || j.started == len(j.tests) {
+		if j.queue != p.queue || j.batch || j.answered || j.started == len(j.tests) {
 			continue
 		}
 		if waiting = true; j.recalled {
@@ -149,7 +158,7 @@ func (p *pass) releaseLeases() {
 		for i := range h.slots {
 			if s := &h.slots[i]; h.scheduler != nil && s.slice == nil && !s.released {
 				s.lent, s.released = false, true
-				h.Send(node.Order{Kind: node.Release, Job: h.scheduler.id, Test: len(h.scheduler.tests) + i})
+				h.Send(node.Order{Kind: node.Release, Job: h.scheduler.id, Test: len(h.scheduler.tests) + len(h.lanes) + i})
 			}
 		}
 	}
@@ -163,6 +172,11 @@ func (p *pass) remove(j *job) {
 	for i := range j.host.slots {
 		if j.host.slots[i].slice == j {
 			j.host.slots[i].slice = nil
+		}
+	}
+	for _, l := range j.host.lanes {
+		if l.slice == j {
+			l.slice = nil
 		}
 	}
 }

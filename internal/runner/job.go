@@ -14,12 +14,13 @@ import (
 )
 
 // job is what a pass knows about one ctest process. Its reports give tests by
-// their position in tests; a position past the end is the lease for a slot.
+// their position in tests; a position past the end is a lease.
 type job struct {
 	id    int
 	host  *host
 	tests []int
 	batch bool
+	queue *plan.Queue // where a slice came from, and its tests go back to
 
 	closed  []bool // the test has a result, or was handed back
 	running []int
@@ -47,17 +48,18 @@ func (j *job) open() (tests []int) {
 	return tests
 }
 
-// startSlice runs a slice in one slot.
-func (p *pass) startSlice(h *host, slot int, slice plan.Slice) {
+// startSlice runs the next slice of a queue, with additions to its environment.
+func (p *pass) startSlice(h *host, queue *plan.Queue, env []string) *job {
+	slice := queue.Next()
 	work := p.work(h, slice.Tests)
 	work.Job.Parallel, work.Job.Listed, work.Batch = 1, nil, slice.Batch
 	for i := range work.Job.Tests {
 		work.Job.Tests[i].Cost = 0 // the slice is in order already
 	}
-	if env := p.gpuEnv(h, []int{slot}); env != nil {
-		work.Job.Env = slices.Concat(work.Job.Env, env)
-	}
-	h.slots[slot].slice = p.send(h, slice.Tests, work)
+	work.Job.Env = append(slices.Clip(work.Job.Env), env...)
+	j := p.send(h, slice.Tests, work)
+	j.queue = queue
+	return j
 }
 
 // startScheduled has one ctest schedule tests over all of a node's slots.
@@ -71,6 +73,10 @@ func (p *pass) startScheduled(h *host, tests []int) {
 		if estimate := p.plan.Estimates[test]; estimate > 0 && p.plan.Tests[test].Cost == 0 && len(h.slots) > 1 {
 			work.Job.Tests[i].Add(ctest.Property{Name: "COST", Value: ctest.Seconds(estimate)})
 		}
+	}
+	for i, l := range h.lanes {
+		work.Leases[len(work.Job.Tests)] = true
+		work.Job.Tests = append(work.Job.Tests, l.lease(i+1))
 	}
 	lending := !p.queue.Empty()
 	for i := range h.slots {

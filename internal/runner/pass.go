@@ -76,8 +76,11 @@ func (p *pass) divide(tests []int) {
 	}
 	if p.retry == 0 {
 		var sliced []int
-		sliced, tests = p.plan.Divide(tests, p.slots(), len(p.hosts) > 1 || p.seats(p.hosts[0].Node) > 0)
-		p.queue = p.plan.Queue(sliced, p.slots())
+		spread := len(p.hosts) > 1 || p.seats(p.hosts[0].Node) > 0
+		sliced, tests = p.plan.Divide(tests, p.slots(), spread)
+		if p.queue = p.plan.Queue(sliced, p.slots()); !spread {
+			tests = p.openLanes(tests)
+		}
 	}
 	p.schedule(tests)
 }
@@ -230,15 +233,25 @@ func (p *pass) takeBack(j *job, positions []int) {
 	}
 	j.answered = true
 	if j.host.scheduler != j {
-		p.queue.Return(returned, p.idleSlots()+1)
+		p.requeue(j, returned, p.idleSlots()+1)
 	} else if !p.halted {
 		p.schedule(returned.Tests)
 	}
 }
 
+// requeue puts a slice's tests back, cut for so many slots. A lane has only one.
+func (p *pass) requeue(j *job, returned plan.Slice, slots int) {
+	if j.queue != p.queue {
+		slots = 1
+	}
+	j.queue.Return(returned, slots)
+}
+
 func (p *pass) end(j *job, problem string) {
 	p.remove(j)
-	p.queue.Return(plan.Slice{Tests: j.alone}, p.slots())
+	if j.batch {
+		p.requeue(j, plan.Slice{Tests: j.alone}, p.slots())
+	}
 	open := j.open()
 	if problem != "" {
 		p.problem(problem)

@@ -51,6 +51,13 @@ TEST(Order, SkipsInACleanState) {
 
 TEST(Child, HoldsTheOutput) { EXPECT_EQ(std::system("sleep 300 & echo $! >>\"$TMPDIR/child.pid\""), 0); }
 
+// Each holds the folder that $CLAIM names for a moment, and fails if another test has it.
+struct Claim : testing::TestWithParam<int> {};
+TEST_P(Claim, Case) {
+  EXPECT_EQ(std::system(R"([ -z "$CLAIM" ] || { mkdir "$CLAIM" && sleep 0.1 && rmdir "$CLAIM"; })"), 0);
+}
+INSTANTIATE_TEST_SUITE_P(N, Claim, testing::Range(0, 6));
+
 struct BadSetUp : testing::Test {
   static void SetUpTestSuite() { ADD_FAILURE(); }
 };
