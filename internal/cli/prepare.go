@@ -6,6 +6,7 @@ import (
 
 	"ctestrun/internal/config"
 	"ctestrun/internal/ctest"
+	"ctestrun/internal/environ"
 	"ctestrun/internal/plan"
 	"ctestrun/internal/result"
 	"ctestrun/internal/steps"
@@ -58,16 +59,13 @@ func applySteps(p *plan.Plan, sel *selection, done steps.Results) {
 		differing []string
 		failed    string
 	}
-	shared := map[string]string{}
-	for _, variable := range p.Job.Env {
-		name, _, _ := strings.Cut(variable, "=")
-		shared[name] = variable
-	}
+	shared := environ.List(p.Job.Env)
 	outcomeOf := func(needs []steps.Request) (o outcome) {
 		o.differing, o.failed = done.For(needs)
 		o.differing = slices.DeleteFunc(slices.Clone(o.differing), func(variable string) bool {
-			name, _, _ := strings.Cut(variable, "=")
-			return shared[name] == variable
+			name, value, _ := strings.Cut(variable, "=")
+			common, set := shared.Lookup(name)
+			return set && common == value
 		})
 		return o
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"ctestrun/internal/check"
-	"ctestrun/internal/launch"
+	"ctestrun/internal/environ"
 	"ctestrun/internal/proc"
 )
 
@@ -29,7 +29,7 @@ type Have struct {
 // Unmet returns the reason to skip, or "" if every requirement is met.
 func (r Requirements) Unmet(have Have) string {
 	var lacks []string
-	env := launch.Env(have.Env)
+	env := environ.List(have.Env)
 	for _, wanted := range r.Env {
 		name, value, exact := strings.Cut(wanted, "=")
 		if got := env.Get(name); exact && got != value || !exact && got == "" {

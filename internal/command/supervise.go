@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"ctestrun/internal/environ"
 	"ctestrun/internal/launch"
 	"ctestrun/internal/proc"
 	"ctestrun/internal/result"
@@ -90,7 +91,7 @@ func (s Supervisor) run(ctx context.Context, spec Spec) (Outcome, error) {
 
 func (s Spec) job() (launch.Job, error) {
 	job := launch.Job{Dir: s.Dir, Ranks: s.Ranks, LeaderArgs: s.LeaderArgs}
-	job.Env = launch.Env(os.Environ())
+	job.Env = environ.List(os.Environ())
 	if s.Dir != "" {
 		if info, err := os.Stat(s.Dir); err != nil || !info.IsDir() {
 			return job, fmt.Errorf("the directory %s does not exist", s.Dir)

@@ -12,7 +12,7 @@ import (
 
 	"ctestrun/internal/check"
 	"ctestrun/internal/command"
-	"ctestrun/internal/launch"
+	"ctestrun/internal/environ"
 	"ctestrun/internal/steps"
 )
 
@@ -140,7 +140,7 @@ func mapped(texts []string, f func(string) string) []string {
 var variableUse = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{\w+\}`) })
 
 // variables fills in KEY=VALUE pairs in turn, so that each may use env and the pairs before it.
-func (x *expander) variables(env launch.Env, pairs []string) (filled []string) {
+func (x *expander) variables(env environ.List, pairs []string) (filled []string) {
 	for _, pair := range pairs {
 		// Each variable becomes a parameter, so that no value is searched for placeholders again.
 		p := x.with(nil)
@@ -202,7 +202,7 @@ func (x *expander) rules(r check.Rules) check.Rules {
 	return r
 }
 
-func (x *expander) command(c Command, env launch.Env) Command {
+func (x *expander) command(c Command, env environ.List) Command {
 	c.Argv, c.LeaderArgs = x.words(c.Argv...), x.words(c.LeaderArgs...)
 	// With an empty parameter for the launcher, the default one is used.
 	c.Mpirun = slices.DeleteFunc(x.words(c.Mpirun...), func(word string) bool { return word == "" })

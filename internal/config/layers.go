@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
 
-	"ctestrun/internal/launch"
+	"ctestrun/internal/environ"
 	"ctestrun/internal/preset"
 )
 
@@ -49,7 +49,7 @@ func variableLayer(dir string) layer {
 }
 
 // ctestLayer reads ctest's own variables.
-func ctestLayer(env launch.Env) layer {
+func ctestLayer(env environ.List) layer {
 	l := layer{}
 	if text, ok := env.Lookup("CTEST_PARALLEL_LEVEL"); ok && (strings.TrimSpace(text) == "" || isDigits(text)) {
 		l["parallel"] = []given{{text: text, place: "CTEST_PARALLEL_LEVEL"}} // ctest ignores any other value
@@ -88,7 +88,7 @@ func (s stack) flatten() (layer, error) {
 type reading struct {
 	values
 	winners layer
-	env     launch.Env // with the preset's variables
+	env     environ.List // with the preset's variables
 }
 
 // read layers the settings: flags, variables, the suite, the file's top level, and then the defaults.

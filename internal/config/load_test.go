@@ -16,8 +16,8 @@ import (
 	"ctestrun/internal/check"
 	"ctestrun/internal/command"
 	"ctestrun/internal/ctest"
+	"ctestrun/internal/environ"
 	"ctestrun/internal/fault"
-	"ctestrun/internal/launch"
 	"ctestrun/internal/steps"
 )
 
@@ -149,7 +149,7 @@ func TestPreset(t *testing.T) {
 	want(t, []string{s.TestDir, s.JUnit}, []string{filepath.Join(dir, "out"), filepath.Join(dir, "out", "{suite}.xml")})
 	want(t, fmt.Sprint(s.Filter.Include, s.Filter.Labels, s.Filter.ExcludeLabels, s.Options.Timeout), "^b [x z] [y w] 7s")
 	want(t, s.Options.Forwarded[len(s.Options.Forwarded)-4:], []string{"--overwrite", "A=1", "--overwrite", "B=2"})
-	want(t, launch.Env(s.Env).Get("FROM"), "preset")
+	want(t, environ.List(s.Env).Get("FROM"), "preset")
 	want(t, suite(t, "--preset ci --test-dir other").TestDir, filepath.Join(dir, "other"))
 
 	// A suite's preset is found at the root, from wherever we start.
@@ -285,7 +285,7 @@ suites:
 	}
 	want(t, s.Needs, common("model=m,n", "b=suite", "e=set"))
 	want(t, s.ModelNeeds, map[string][]steps.Request{"m": common("model=m", "b=for m", "e=x,y!")})
-	want(t, launch.Env(s.Env).Get("TWICE"), dir+"/lib:{a}")
+	want(t, environ.List(s.Env).Get("TWICE"), dir+"/lib:{a}")
 	c := s.Commands[0]
 	want(t, slices.Concat(c.Argv, c.Env, c.Requires.Files, c.Requires.Commands, []string{c.Dir}), []string{
 		"x", "suite", "{other}", "${a}", "DUMP=${CTESTRUN_ARTIFACTS}/{a}", filepath.Join(dir, "suite.so"), "sh", filepath.Join(dir, "x"), dir,

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"ctestrun/internal/command"
-	"ctestrun/internal/launch"
+	"ctestrun/internal/environ"
 	"ctestrun/internal/steps"
 )
 
@@ -36,7 +36,7 @@ func (l *loader) build(p part, top *reading) (Suite, error) {
 	s.JUnit, s.JUnitChosen = resolve(s.TestDir, l.reportName(r, &s)), r.suite.JUnit != ""
 	s.Env = r.env
 	for _, section := range sections {
-		s.Env = launch.Env(s.Env).With(x.variables(s.Env, section.env)...)
+		s.Env = environ.List(s.Env).With(x.variables(s.Env, section.env)...)
 		s.Needs = append(s.Needs, x.requests(section.needs)...)
 		s.Requires = combine(s.Requires, x.requirements(section.requires))
 		for _, c := range section.checks {

@@ -1,10 +1,10 @@
 package ctest
 
 import (
-	"slices"
 	"strconv"
-	"strings"
 	"time"
+
+	"ctestrun/internal/environ"
 )
 
 // Command is the command line that runs the directory, if it is started at once.
@@ -42,21 +42,19 @@ func (d *Directory) configArgs() []string {
 // Environment is the job's, less the variables that would have ctest print a
 // test's output a second time, where it could pass for a result.
 func (d *Directory) Environment() []string {
-	return slices.DeleteFunc(slices.Clone(d.Env), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
+	return environ.List(d.Env).Without(func(name string) bool {
 		return name == "CTEST_OUTPUT_ON_FAILURE" || name == "CTEST_PROGRESS_OUTPUT"
 	})
 }
 
 // zone is the time zone that ctest will be in, or nil if Go cannot read its name as the C library does.
-func zone(env []string) *time.Location {
-	for _, variable := range slices.Backward(env) {
-		if name, ok := strings.CutPrefix(variable, "TZ="); ok {
-			location, _ := time.LoadLocation(name)
-			return location
-		}
+func zone(env environ.List) *time.Location {
+	name, set := env.Lookup("TZ")
+	if !set {
+		return time.Local
 	}
-	return time.Local
+	location, _ := time.LoadLocation(name)
+	return location
 }
 
 // stopTime spells a deadline for --stop-time, or says that ctest would misread

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"ctestrun/internal/environ"
 	"ctestrun/internal/fault"
 )
 
@@ -166,10 +167,7 @@ func splitCommand(command string) []string {
 // Paced reports whether ctest would start tests by a rule that only it can
 // apply, so that a single ctest has to be given them all.
 func (t *Tree) Paced() bool {
-	jobserver := false
-	for _, variable := range t.Program.Env {
-		jobserver = jobserver || strings.HasPrefix(variable, "MAKEFLAGS=") && strings.Contains(variable, "--jobserver-")
-	}
+	jobserver := strings.Contains(environ.List(t.Program.Env).Get("MAKEFLAGS"), "--jobserver-")
 	o := t.Options
 	return jobserver && t.Version.AtLeast(3, 29) || t.WaitsForLoad() || o.ScheduleRandom || o.Repeat != ""
 }

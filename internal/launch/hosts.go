@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"ctestrun/internal/environ"
 	"ctestrun/internal/proc"
 )
 
@@ -23,14 +24,14 @@ var ErrNoInterface = errors.New("needs a network interface with an address on ev
 
 // forHosts hides the Slurm step that we may be running in, since both families
 // would size the launch by it, and describes the hosts as the whole job.
-func (e Env) forHosts(hosts []string, ranks int) Env {
-	job := e.Get("SLURM_JOB_ID")
-	e = e.without(func(name string) bool { return strings.HasPrefix(name, "SLURM_") && name != "SLURM_CONF" })
+func forHosts(env environ.List, hosts []string, ranks int) environ.List {
+	job := env.Get("SLURM_JOB_ID")
+	env = env.Without(func(name string) bool { return strings.HasPrefix(name, "SLURM_") && name != "SLURM_CONF" })
 	if len(hosts) == 0 {
-		return e
+		return env
 	}
 	slots := fmt.Sprintf("%d(x%d)", ranksOn(0, len(hosts), ranks), len(hosts))
-	return e.With(
+	return env.With(
 		"SLURM_JOB_ID="+job, "SLURM_JOBID="+job,
 		"SLURM_NODELIST="+strings.Join(hosts, ","), "SLURM_NNODES="+strconv.Itoa(len(hosts)),
 		"SLURM_TASKS_PER_NODE="+slots, "SLURM_JOB_CPUS_PER_NODE="+slots,
@@ -107,7 +108,8 @@ func (m MPI) survey() ([]host, error) {
 
 // spread readies the job for its hosts, and returns the interface between them, if one was chosen.
 func (m *MPI) spread() (string, error) {
-	if m.Env = m.Env.forHosts(m.Hosts, m.Ranks); len(m.Hosts) == 0 {
+	m.Env = forHosts(m.Env, m.Hosts, m.Ranks)
+	if len(m.Hosts) == 0 {
 		return "", nil
 	}
 	hosts, err := m.survey()
@@ -118,10 +120,10 @@ func (m *MPI) spread() (string, error) {
 	for _, h := range hosts {
 		m.Hosts = append(m.Hosts, h.Name)
 	}
-	m.Env = m.Env.forHosts(m.Hosts, m.Ranks)
+	m.Env = forHosts(m.Env, m.Hosts, m.Ranks)
 	network, err := chooseInterface(m.Interfaces, hosts)
 	if network != "" {
-		m.Env = m.Env.withDefaults("NCCL_SOCKET_IFNAME="+network, "GLOO_SOCKET_IFNAME="+network)
+		m.Env = m.Env.WithDefaults("NCCL_SOCKET_IFNAME="+network, "GLOO_SOCKET_IFNAME="+network)
 	}
 	return network, err
 }

@@ -1,3 +1,4 @@
+// Package launch works out the processes that start a command on several ranks.
 package launch
 
 import (
@@ -5,12 +6,14 @@ import (
 	"net"
 	"slices"
 	"strconv"
+
+	"ctestrun/internal/environ"
 )
 
 // Process is one program to start.
 type Process struct {
 	Argv []string
-	Env  Env
+	Env  environ.List
 }
 
 // Job is a program to run on several ranks.

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"ctestrun/internal/environ"
+
 	"github.com/google/go-cmp/cmp"
 )
 
@@ -37,7 +39,7 @@ func TestHostSlots(t *testing.T) {
 func TestSurvey(t *testing.T) {
 	answers := "srun: a remark\n" + `{"name":"n10","place":1}` + "\n"
 	m := MPI{Hosts: []string{"n10", "n9"}, Ask: func(Process) (string, error) { return answers, nil }}
-	m.Env = Env{"PATH=" + folderWithProgram(t, "srun")}
+	m.Env = environ.List{"PATH=" + folderWithProgram(t, "srun")}
 	if _, err := m.spread(); err == nil || !strings.Contains(err.Error(), "1 answered") {
 		t.Errorf("got %v, though a node did not answer", err)
 	}
@@ -48,8 +50,8 @@ func TestSurvey(t *testing.T) {
 }
 
 func TestOneNodeLaunchSeesNoSlurmJob(t *testing.T) {
-	got := Env{"SLURM_JOB_ID=7", "A=1", "SLURM_CONF=/c", "SLURM_NODELIST=n1"}.forHosts(nil, 2)
-	if diff := cmp.Diff(Env{"A=1", "SLURM_CONF=/c"}, got); diff != "" {
+	got := forHosts(environ.List{"SLURM_JOB_ID=7", "A=1", "SLURM_CONF=/c", "SLURM_NODELIST=n1"}, nil, 2)
+	if diff := cmp.Diff(environ.List{"A=1", "SLURM_CONF=/c"}, got); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -84,18 +84,18 @@ func (l *Launch) forOpenMPI(m MPI, network string) {
 	l.unlessGiven("--bind-to", "none")
 	l.Env = l.Env.With(mpichTrap)
 	if network != "" {
-		l.Env = l.Env.withDefaults("OMPI_MCA_btl_tcp_if_include="+network, "OMPI_MCA_oob_tcp_if_include="+network)
+		l.Env = l.Env.WithDefaults("OMPI_MCA_btl_tcp_if_include="+network, "OMPI_MCA_oob_tcp_if_include="+network)
 	}
 	if len(m.Hosts) > 0 {
 		l.Argv = append(l.Argv, "--host", hostSlots(m.Hosts, m.Ranks))
 		return
 	}
 	// Concurrent launches would race to create and remove one session folder.
-	l.Env = l.Env.withDefaults("OMPI_MCA_orte_tmpdir_base=" + l.folders[0].Path)
+	l.Env = l.Env.WithDefaults("OMPI_MCA_orte_tmpdir_base=" + l.folders[0].Path)
 	if memory, err := newSharedMemory(); err == nil {
 		l.folders = append(l.folders, memory)
 		for _, component := range []string{"btl_vader", "btl_sm", "osc_sm", "osc_rdma"} {
-			l.Env = l.Env.withDefaults("OMPI_MCA_" + component + "_backing_directory=" + memory.Path)
+			l.Env = l.Env.WithDefaults("OMPI_MCA_" + component + "_backing_directory=" + memory.Path)
 		}
 	}
 }

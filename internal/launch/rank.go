@@ -11,6 +11,7 @@ import (
 	"slices"
 	"syscall"
 
+	"ctestrun/internal/environ"
 	"ctestrun/internal/result"
 )
 
@@ -52,7 +53,7 @@ func (r Rank) Run() (int, error) {
 	signal.Notify(ended, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	defer signal.Stop(ended)
 	program := exec.Command(r.Argv[0], r.Argv[1:]...)
-	program.Env = Env(os.Environ()).With("LOCAL_RANK=" + local)
+	program.Env = environ.List(os.Environ()).With("LOCAL_RANK=" + local)
 	program.Stdin, program.Stdout, program.Stderr = os.Stdin, os.Stdout, os.Stderr
 	r.sign(startedPrefix + rank)
 	if err := program.Start(); err != nil {

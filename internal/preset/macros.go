@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"ctestrun/internal/environ"
 )
 
 // maxExpansion is far beyond what an environment can hold. Variables that
@@ -21,7 +23,7 @@ var errVendor = errors.New("it uses a $vendor{} macro, which only that vendor's 
 // error stays in err, and makes the results meaningless.
 type macros struct {
 	builtin   map[string]string
-	parentEnv []string
+	parentEnv environ.List
 	env       map[string]*string
 	expanded  map[string]*string // nil while a variable is being expanded
 	err       error
@@ -94,7 +96,7 @@ func (m *macros) value(namespace, name string) string {
 	case namespace == "env" && m.env[name] != nil:
 		return m.variable(name)
 	default:
-		return m.parentVariable(name)
+		return m.parentEnv.Get(name)
 	}
 	return ""
 }
@@ -112,16 +114,6 @@ func (m *macros) variable(name string) string {
 		return ""
 	}
 	return *value
-}
-
-func (m *macros) parentVariable(name string) string {
-	for _, pair := range slices.Backward(m.parentEnv) {
-		key, value, _ := strings.Cut(pair, "=")
-		if key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
-			return value
-		}
-	}
-	return ""
 }
 
 func (m *macros) fail(err error) { m.err = cmp.Or(m.err, err) }

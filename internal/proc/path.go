@@ -4,9 +4,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
-	"slices"
-	"strings"
+
+	"ctestrun/internal/environ"
 )
 
 // LookPath finds a program as a shell would that ran in dir with the
@@ -35,12 +34,9 @@ func executableAt(path, dir string) (string, error) {
 	return exec.LookPath(path)
 }
 
-func searchPath(env []string) string {
-	for _, entry := range slices.Backward(env) {
-		name, value, _ := strings.Cut(entry, "=")
-		if name == "PATH" || runtime.GOOS == "windows" && strings.EqualFold(name, "PATH") {
-			return value
-		}
+func searchPath(env environ.List) string {
+	if path, set := env.Lookup("PATH"); set {
+		return path
 	}
 	return os.Getenv("PATH")
 }

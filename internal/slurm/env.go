@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"ctestrun/internal/launch"
+	"ctestrun/internal/environ"
 )
 
 // withoutShape drops the variables that give the size, place and binding of a
@@ -43,21 +43,21 @@ func changes(base, env []string) []string {
 
 // changed applies changes to another base.
 func changed(base, changes []string) []string {
-	env := slices.Clone(base)
+	env := environ.List(slices.Clone(base))
 	for _, change := range changes {
-		name, _, sets := strings.Cut(change, "=")
-		env = slices.DeleteFunc(env, func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
-		if sets {
-			env = append(env, change)
+		if strings.Contains(change, "=") {
+			env = env.With(change)
+		} else {
+			env = env.Without(func(name string) bool { return name == change })
 		}
 	}
 	return env
 }
 
 // testEnv is what tests start from on a node, given the environment of its step.
-func testEnv(step launch.Env, host string) []string {
+func testEnv(step environ.List, host string) []string {
 	// A test's own srun must not wait for the CPUs that the worker holds.
-	env := launch.Env(withoutShape(step)).With("SLURM_OVERLAP=1")
+	env := environ.List(withoutShape(step)).With("SLURM_OVERLAP=1")
 	if _, set := env.Lookup("HOSTNAME"); set {
 		env = env.With("HOSTNAME=" + host)
 	}

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"ctestrun/internal/environ"
 	"ctestrun/internal/fault"
-	"ctestrun/internal/launch"
 )
 
 const (
@@ -30,7 +30,7 @@ type Job struct {
 	Nodes []string
 	End   time.Time // zero without a time limit
 
-	env    launch.Env
+	env    environ.List
 	salloc *escorted // nil unless the job is ours
 }
 
@@ -49,7 +49,7 @@ func (j *Job) Release() {
 	}
 }
 
-func describe(ctx context.Context, env launch.Env) (*Job, error) {
+func describe(ctx context.Context, env environ.List) (*Job, error) {
 	j := &Job{ID: env.Get(jobVariable), env: withoutShape(env)}
 	state, err := j.state(ctx)
 	if err != nil {
@@ -103,12 +103,8 @@ func (j *Job) ask(ctx context.Context, argv ...string) (string, error) {
 	defer release()
 	query := exec.CommandContext(limited, argv[0], argv[1:]...)
 	query.WaitDelay = time.Second
-	for _, pair := range j.env.With("SLURM_TIME_FORMAT=%s") {
-		// The user's defaults for squeue could filter the job out.
-		if !strings.HasPrefix(pair, "SQUEUE_") {
-			query.Env = append(query.Env, pair)
-		}
-	}
+	// The user's defaults for squeue could filter the job out.
+	query.Env = j.env.With("SLURM_TIME_FORMAT=%s").Without(func(name string) bool { return strings.HasPrefix(name, "SQUEUE_") })
 	var complaint bytes.Buffer
 	query.Stderr = &complaint
 	answer, err := query.Output()

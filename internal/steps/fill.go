@@ -4,7 +4,7 @@ import (
 	"os"
 	"strings"
 
-	"ctestrun/internal/launch"
+	"ctestrun/internal/environ"
 )
 
 // Fill replaces the placeholders in a list of words as it would in a step's command.
@@ -38,7 +38,7 @@ func bind(text, self, root string) string {
 }
 
 // bindVariables replaces each ${NAME} that the config wrote in a step's env.
-func bindVariables(entry string, env launch.Env) string {
+func bindVariables(entry string, env environ.List) string {
 	parts := strings.Split(entry, variableMark)
 	for i, part := range parts[1:] {
 		if name, rest, closed := strings.Cut(part, "}"); closed && !strings.ContainsFunc(name, notInName) {
