@@ -20,6 +20,7 @@ import (
 	"ctestrun/internal/fault"
 	"ctestrun/internal/history"
 	"ctestrun/internal/pattern"
+	"ctestrun/internal/phrase"
 )
 
 type historyOptions struct {
@@ -102,7 +103,7 @@ func locateHistory(cmd *cobra.Command) (string, *history.History, error) {
 }
 
 func writeTrends(out *bytes.Buffer, path string, trends history.Trends) {
-	fmt.Fprintf(out, "%s: %s, %s\n", console.Printable(path), counted(trends.Tests, "test"), counted(trends.Runs, "run"))
+	fmt.Fprintf(out, "%s: %s, %s\n", console.Printable(path), phrase.Count(trends.Tests, "test"), phrase.Count(trends.Runs, "run"))
 	marks := strings.NewReplacer(string(history.Passed), ".", string(history.Flaky), "r", string(history.Failed), "F", string(history.TimedOut), "T")
 	writeTrendTable(out, "Flakiest", "flaky\tfailed\truns\toldest first", trends.Flakiest, func(t history.Trend) string {
 		return fmt.Sprintf("%d\t%d\t%d\t%s", t.Flaky, t.Failed, len(t.Outcomes), marks.Replace(t.Outcomes))
@@ -155,11 +156,4 @@ func trendTime(d time.Duration) string {
 		return d.Round(time.Second).String()
 	}
 	return fmt.Sprintf("%.3fs", d.Seconds())
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -13,6 +13,7 @@ import (
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/fault"
 	"ctestrun/internal/history"
+	"ctestrun/internal/phrase"
 	"ctestrun/internal/plan"
 	"ctestrun/internal/result"
 )
@@ -67,11 +68,7 @@ func (c chooser) describeVanished(tests []ctest.Test) string {
 	if len(vanished) == 0 || c.suite.CommandsOnly {
 		return ""
 	}
-	names := slices.Sorted(maps.Keys(vanished))
-	if len(names) > maxVanished {
-		names = append(names[:maxVanished], fmt.Sprintf("and %d more", len(names)-maxVanished))
-	}
-	return "failed last time, but no longer in the tree: " + strings.Join(names, ", ")
+	return "failed last time, but no longer in the tree: " + phrase.SomeOf(slices.Sorted(maps.Keys(vanished)), maxVanished)
 }
 
 // commandTests stands for the suite's commands where only names and labels matter.

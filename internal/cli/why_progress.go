@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 
+	"ctestrun/internal/phrase"
 	"ctestrun/internal/why"
 )
 
@@ -16,10 +17,10 @@ type whyProgress struct {
 func (p *whyProgress) begin(stage why.Stage, tests int) {
 	title := map[why.Stage]string{
 		why.RunningAlone: "alone",
-		why.Replaying:    "beside " + counted(tests, "test") + ", then alone",
-		why.RunningAfter: "after some of " + counted(tests, "test"),
-		why.Narrowing:    "narrowing down " + counted(tests, "test"),
-		why.Confirming:   "with and without " + counted(tests, "test"),
+		why.Replaying:    "beside " + phrase.Count(tests, "test") + ", then alone",
+		why.RunningAfter: "after some of " + phrase.Count(tests, "test"),
+		why.Narrowing:    "narrowing down " + phrase.Count(tests, "test"),
+		why.Confirming:   "with and without " + phrase.Count(tests, "test"),
 	}[stage]
 	if title != p.title {
 		p.end()

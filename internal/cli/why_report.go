@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"ctestrun/internal/console"
+	"ctestrun/internal/phrase"
 	"ctestrun/internal/result"
 	"ctestrun/internal/why"
 )
@@ -51,7 +52,7 @@ func (r *whyReport) names(tests []int) string {
 func (r *whyReport) opening(beside int) string {
 	defer r.out.Reset()
 	what := cmp.Or(map[result.Status]string{result.Passed: "passed", result.CutOff: "was cut off"}[r.incident.Status], "failed")
-	r.say("In the last run %s %s, with %s around it.", r.name(r.lab.victim), what, counted(beside+len(r.apart), "test"))
+	r.say("In the last run %s %s, with %s around it.", r.name(r.lab.victim), what, phrase.Count(beside+len(r.apart), "test"))
 	for _, other := range r.namesakes {
 		argv := []string{"--class", other.Class}
 		if other.Suite != r.test.Suite {
@@ -87,7 +88,7 @@ func (r *whyReport) text() string {
 	if !stopped && len(r.Tests) > 0 {
 		r.fix()
 	}
-	r.say("\n%s in %s", counted(r.Trials, "trial"), time.Since(r.lab.start).Round(100*time.Millisecond))
+	r.say("\n%s in %s", phrase.Count(r.Trials, "trial"), time.Since(r.lab.start).Round(100*time.Millisecond))
 	return r.out.String()
 }
 
@@ -130,7 +131,7 @@ func (r *whyReport) verdictAlone() {
 	default:
 		r.say("The failure of %s was not reproduced.", victim)
 		r.evidence("alone", r.Alone)
-		r.say("  with other tests: no cause in %s", counted(r.Trials-r.Alone.Runs, "trial"))
+		r.say("  with other tests: no cause in %s", phrase.Count(r.Trials-r.Alone.Runs, "trial"))
 		if len(r.apart) > 0 {
 			r.say("  kept apart from it by a lock, RUN_SERIAL or DEPENDS: %s", r.names(r.apart))
 		}
@@ -148,7 +149,7 @@ func (r *whyReport) verdictOnOthers() {
 	victim, others := r.name(r.lab.victim), r.names(r.Tests)
 	switch {
 	case r.Proof == why.Crowd:
-		others = counted(len(r.Tests), "test") + " together"
+		others = phrase.Count(len(r.Tests), "test") + " together"
 	case r.Proof == why.Once && len(r.Tests) > 1:
 		others = "one of " + others
 	}

@@ -8,6 +8,7 @@ import (
 
 	"ctestrun/internal/check"
 	"ctestrun/internal/environ"
+	"ctestrun/internal/phrase"
 	"ctestrun/internal/proc"
 )
 
@@ -71,8 +72,5 @@ func exists(file string) bool {
 }
 
 func shortfall(noun string, wanted, found int) string {
-	if wanted > 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s (found %d)", wanted, noun, found)
+	return fmt.Sprintf("%s (found %d)", phrase.Count(wanted, noun), found)
 }

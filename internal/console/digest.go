@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"ctestrun/internal/phrase"
 	"ctestrun/internal/result"
 )
 
@@ -88,13 +89,13 @@ func (g group) describe(s style) string {
 	if len(g.names) == 1 {
 		return g.names[0] + s.remark(g.reason)
 	}
-	return count(len(g.names), "test") + s.remark(g.reason) + ": " + someOf(g.names, 3)
+	return phrase.Count(len(g.names), "test") + s.remark(g.reason) + ": " + phrase.SomeOf(g.names, 3)
 }
 
 // tally is the counts in words, such as "5 tests: 4 passed, 1 failed".
 func (d *digest) tally(s style) string {
 	n := d.counts
-	text := count(n.Total, "test") + ": " + s.paint(green, strconv.Itoa(n.Passed)+" passed")
+	text := phrase.Count(n.Total, "test") + ": " + s.paint(green, strconv.Itoa(n.Passed)+" passed")
 	for _, part := range []struct {
 		n     int
 		color color

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"ctestrun/internal/phrase"
 	"ctestrun/internal/result"
 )
 
@@ -18,7 +19,7 @@ func (c *Console) Event(e result.Event) {
 	switch e.Kind {
 	case result.Planned:
 		if e.Shard != nil {
-			c.print(c.style.line(cyan, "Shard", fmt.Sprintf("%d of %d has %s", e.Shard.Index, e.Shard.Count, count(len(e.Tests), "test"))))
+			c.print(c.style.line(cyan, "Shard", fmt.Sprintf("%d of %d has %s", e.Shard.Index, e.Shard.Count, phrase.Count(len(e.Tests), "test"))))
 		}
 	case result.PassBegan:
 		c.passBegan(&e)
@@ -49,7 +50,7 @@ func (c *Console) Event(e result.Event) {
 }
 
 func (c *Console) passBegan(e *result.Event) {
-	label, text := "Starting", count(e.Count, "test")
+	label, text := "Starting", phrase.Count(e.Count, "test")
 	if e.Text != "" {
 		text += " of " + Printable(e.Text)
 	}
@@ -98,7 +99,7 @@ func (c *Console) printMessage(tone color, label, text string) {
 func (c *Console) printTail(indent, text string, n int, emit func(string)) {
 	lines, before := lastLines(text, n)
 	if before > 0 {
-		emit(indent + c.style.paint(dim, "... "+count(before, "earlier line")))
+		emit(indent + c.style.paint(dim, "... "+phrase.Count(before, "earlier line")))
 	}
 	for _, line := range lines {
 		emit(indent + c.outputLine(line))

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"ctestrun/internal/phrase"
 	"ctestrun/internal/result"
 )
 
@@ -167,7 +168,7 @@ func groupBlocks(heading string, groups []group) []string {
 		blocks = append(blocks, "<p>"+element("code", g.describe(style{}))+"</p>")
 	}
 	if more > 0 {
-		blocks = append(blocks, element("p", "and more, for "+count(more, "other reason")))
+		blocks = append(blocks, element("p", "and more, for "+phrase.Count(more, "other reason")))
 	}
 	return blocks
 }

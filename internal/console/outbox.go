@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"ctestrun/internal/phrase"
 )
 
 const (
@@ -89,7 +91,7 @@ func (o *outbox) keepAll() {
 
 func (o *outbox) admitLoss() {
 	if o.dropped > 0 {
-		o.pending = fmt.Appendf(o.pending, "[%s left out: the reader of this output was too slow]\n", count(o.dropped, "line"))
+		o.pending = fmt.Appendf(o.pending, "[%s left out: the reader of this output was too slow]\n", phrase.Count(o.dropped, "line"))
 		o.dropped = 0
 	}
 }

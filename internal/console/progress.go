@@ -11,6 +11,7 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
+	"ctestrun/internal/phrase"
 	"ctestrun/internal/result"
 )
 
@@ -160,7 +161,7 @@ func (p *progress) heartbeat(s style, now time.Time) string {
 	}
 	facts := p.facts(s, now)
 	if len(names) > 0 {
-		facts = append(facts, "waiting for "+someOf(names, 5))
+		facts = append(facts, "waiting for "+phrase.SomeOf(names, 5))
 	}
 	c, label := p.label()
 	return s.timedLine(c, label, now.Sub(p.start).Truncate(time.Second), strings.Join(facts, ", "))

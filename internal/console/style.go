@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"ctestrun/internal/phrase"
 	"ctestrun/internal/result"
 )
 
@@ -141,26 +142,7 @@ func leftoverList(leftovers []result.Leftover) string {
 		}
 		names[i] = Printable(fmt.Sprintf("%s (pid %d%s)", l.Name, l.PID, where))
 	}
-	return count(len(leftovers), "leftover process") + ": " + someOf(names, 8)
-}
-
-// someOf lists the first few names and counts the rest.
-func someOf(names []string, limit int) string {
-	if len(names) <= limit {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
-}
-
-func count(n int, noun string) string {
-	switch {
-	case n == 1:
-	case strings.HasSuffix(noun, "s"):
-		noun += "es"
-	default:
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
+	return phrase.Count(len(leftovers), "leftover process") + ": " + phrase.SomeOf(names, 8)
 }
 
 func seconds(d time.Duration) string {

@@ -7,6 +7,7 @@ import (
 
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/history"
+	"ctestrun/internal/phrase"
 	"ctestrun/internal/result"
 )
 
@@ -104,7 +105,7 @@ func (c *Console) printFailureOutput(failures []finding) {
 	}
 	if more > 0 {
 		c.print("")
-		c.print(outputIndent + "The report has the output of " + count(more, "more failure") + ".")
+		c.print(outputIndent + "The report has the output of " + phrase.Count(more, "more failure") + ".")
 	}
 	if len(shown) > 0 {
 		c.print("")
@@ -157,6 +158,6 @@ func (c *Console) printStarvation(s history.Starvation) {
 	for i, name := range s.Tests {
 		names[i], arguments[i] = Printable(name), ctest.Quote(name)
 	}
-	c.print(c.style.line(yellow, "STARVED", someOf(names, 5)+" had to wait for cores. To fix it, add to CMakeLists.txt:"))
+	c.print(c.style.line(yellow, "STARVED", phrase.SomeOf(names, 5)+" had to wait for cores. To fix it, add to CMakeLists.txt:"))
 	c.print(continued + Printable(fmt.Sprintf("set_tests_properties(%s PROPERTIES PROCESSORS %d)", strings.Join(arguments, " "), s.Processors)))
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"ctestrun/internal/phrase"
 )
 
 // The exit codes of ctestrun.
@@ -40,11 +42,11 @@ func (r *Run) Verdict() Verdict {
 	case failedStep >= 0:
 		return Verdict{ExitBroken, "step " + r.Steps[failedStep].Name + " failed"}
 	case c.Failed+c.Errors > 0:
-		return Verdict{ExitFailed, tests(c.Failed+c.Errors) + " failed or could not run"}
+		return Verdict{ExitFailed, phrase.Count(c.Failed+c.Errors, "test") + " failed or could not run"}
 	case r.Policy.FailOnFlaky && c.Flaky > 0:
-		return Verdict{ExitFailed, tests(c.Flaky) + " passed only on a retry (--fail-on-flaky)"}
+		return Verdict{ExitFailed, phrase.Count(c.Flaky, "test") + " passed only on a retry (--fail-on-flaky)"}
 	case r.Policy.FailOnSkip && c.Skipped > c.Disabled:
-		return Verdict{ExitFailed, tests(c.Skipped-c.Disabled) + " skipped (--fail-on-skip)"}
+		return Verdict{ExitFailed, phrase.Count(c.Skipped-c.Disabled, "test") + " skipped (--fail-on-skip)"}
 	case r.Policy.NoTests == "ignore":
 	case len(r.Empty) > 0:
 		return Verdict{ExitNoTests, strings.Join(r.Empty, "; ")}
@@ -67,10 +69,3 @@ func (s Stop) String() string {
 
 // Error lets a Stop be the cause of a cancelled context.
 func (s Stop) Error() string { return s.String() }
-
-func tests(n int) string {
-	if n == 1 {
-		return "1 test"
-	}
-	return strconv.Itoa(n) + " tests"
-}
