@@ -13,6 +13,7 @@ import (
 
 	"ctestrun/internal/check"
 	"ctestrun/internal/result"
+	"ctestrun/internal/testkit"
 )
 
 const bandwidth = `bandwidth *: *(\S+)`
@@ -89,7 +90,7 @@ func TestFailureKeepsItsCauseAndGainsMetrics(t *testing.T) {
 
 func TestChunkingDoesNotMatter(t *testing.T) {
 	rules := check.Rules{Must: []string{"^ready$"}, MustNot: []string{"WARN"}, Metrics: []check.Metric{{Name: "bw", Match: bandwidth, Min: new(5.0)}}}
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.Check(t, func(t *rapid.T) {
 		words := rapid.SampledFrom([]string{"ready", "\n", "\r\n", "WA", "RN", "bandwidth: ", "3", "12", " "})
 		output := strings.Join(rapid.SliceOf(words).Draw(t, "output"), "")
 		var chunks []string

@@ -8,6 +8,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"ctestrun/internal/testkit"
+
 	"pgregory.net/rapid"
 )
 
@@ -54,7 +56,7 @@ func TestSplitCommand(t *testing.T) {
 }
 
 func TestCaptureKeepsBothEndsAndCountsTheRest(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.Check(t, func(t *rapid.T) {
 		limits := Limits{
 			Passed: rapid.IntRange(1, 60).Draw(t, "passed"), Failed: rapid.IntRange(1, 60).Draw(t, "failed"),
 			Drop: rapid.SampledFrom([]string{"", "head", "middle", "tail"}).Draw(t, "drop"),

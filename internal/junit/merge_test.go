@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"ctestrun/internal/result"
+	"ctestrun/internal/testkit"
 )
 
 const (
@@ -148,7 +149,7 @@ func TestOverlappingTimeCountsOnce(t *testing.T) {
 
 // Jobs are shards of one plan, some run again, or else runs that are not sharded.
 func TestMergeKeepsEveryAttemptAndNoFalseGreen(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.Check(t, func(t *rapid.T) {
 		shards := rapid.IntRange(0, 3).Draw(t, "shards")
 		var indexes []int
 		for i := range shards {
@@ -200,7 +201,7 @@ func TestMergeKeepsEveryAttemptAndNoFalseGreen(t *testing.T) {
 }
 
 func TestPassesMergeIntoTheRun(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.Check(t, func(t *rapid.T) {
 		run := anyRuns().Draw(t, "run")
 		for i := range run.Tests {
 			run.Tests[i].Name += strconv.Itoa(i)

@@ -2,7 +2,6 @@ package junit
 
 import (
 	"bytes"
-	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -22,14 +21,6 @@ import (
 	"ctestrun/internal/result"
 	"ctestrun/internal/testkit"
 )
-
-// TestMain fixes the seed of the property tests. -rapid.seed=0 draws a new one.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	m.Run()
-}
 
 // tester is what testing.T and rapid.T have in common.
 type tester interface {
@@ -138,7 +129,7 @@ func anyRuns() *rapid.Generator[*result.Run] {
 }
 
 func TestReportGivesTheRunBack(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.Check(t, func(t *rapid.T) {
 		run := anyRuns().Draw(t, "run")
 		report := written(t, run, Options{Strict: rapid.Bool().Draw(t, "strict")})
 		if diff := cmp.Diff(run, parsed(t, report), cmpopts.EquateEmpty()); diff != "" {
@@ -149,7 +140,7 @@ func TestReportGivesTheRunBack(t *testing.T) {
 
 // A CI system sees only elements and attributes.
 func TestElementsAloneTellTheTruth(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.Check(t, func(t *rapid.T) {
 		run := anyRuns().Draw(t, "run")
 		report := written(t, run, Options{Strict: rapid.Bool().Draw(t, "strict")})
 		root := rootOf(t, report)

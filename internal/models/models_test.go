@@ -1,7 +1,6 @@
 package models
 
 import (
-	"flag"
 	"slices"
 	"strings"
 	"testing"
@@ -11,15 +10,8 @@ import (
 
 	"ctestrun/internal/fault"
 	"ctestrun/internal/pattern"
+	"ctestrun/internal/testkit"
 )
-
-// TestMain fixes the seed of the property test. -rapid.seed=0 draws a new one.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	m.Run()
-}
 
 func patterns(t *testing.T, exprs ...string) []*pattern.Pattern {
 	t.Helper()
@@ -109,7 +101,7 @@ func TestSuggest(t *testing.T) {
 func TestSuggestionsSelectWhatTheySay(t *testing.T) {
 	piece := rapid.SampledFrom([]string{"Gpt", "j", "read", "th", "FP", "8", "_", ".", "Test", "é", "A"})
 	name := rapid.Map(rapid.SliceOfN(piece, 1, 5), func(pieces []string) string { return strings.Join(pieces, "") })
-	rapid.Check(t, func(r *rapid.T) {
+	testkit.Check(t, func(r *rapid.T) {
 		names := rapid.SliceOfN(name, 0, 40).Draw(r, "names")
 		for _, s := range Suggest(names, nil) {
 			include := patterns(t, s.Include)[0]

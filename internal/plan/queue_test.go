@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"ctestrun/internal/ctest"
+	"ctestrun/internal/testkit"
 )
 
 func plainPlan(count int) *Plan {
@@ -27,7 +28,7 @@ func drain(q *Queue) (all []Slice) {
 }
 
 func TestEveryTestIsHandedOutOnceAndOnlyPlainOnesInSlices(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.Check(t, func(t *rapid.T) {
 		p, slots := plainPlan(rapid.IntRange(1, 900).Draw(t, "tests")), rapid.IntRange(1, 5).Draw(t, "slots")
 		constrained := map[int]bool{}
 		for _, i := range rapid.SliceOf(rapid.IntRange(0, len(p.Tests)-1)).Draw(t, "special") {

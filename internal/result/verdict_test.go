@@ -4,6 +4,8 @@ import (
 	"slices"
 	"testing"
 
+	"ctestrun/internal/testkit"
+
 	"pgregory.net/rapid"
 )
 
@@ -25,7 +27,7 @@ func anyRun(t *rapid.T) *Run {
 }
 
 func TestGreenOnlyIfEveryTestPassedOrWasMeantToSkip(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.Check(t, func(t *rapid.T) {
 		run := anyRun(t)
 		c := run.Counts()
 		if c.Passed+c.Flaky+c.Failed+c.Errors+c.Skipped != len(run.Tests) {
