@@ -36,7 +36,7 @@ func Main(version string, args []string) int {
 	}
 	fmt.Fprintln(os.Stderr, "ctestrun:", strings.Join(lines, "\n"))
 	if stop, ok := errors.AsType[result.Stop](err); ok {
-		return (&result.Run{Stop: stop}).Verdict().Exit
+		return stop.Exit()
 	}
 	return fault.ExitCode(err)
 }

@@ -95,16 +95,20 @@ func (o *execOptions) run(ctx context.Context) (int, error) {
 	if err := emptyFolders(o.clean); err != nil {
 		return 0, err
 	}
-	log := &logFile{}
+	log := &steps.Log{Path: o.log}
+	if err := log.Open(); err != nil {
+		return 0, fmt.Errorf("--log: %w", err)
+	}
 	if o.log != "" {
-		if err := log.create(o.log); err != nil {
-			return 0, err
-		}
 		supervisor.Copy = log
 	}
 	outcome := supervisor.Run(stop, o.spec)
 	supervisor.Print(outcome)
-	return outcome.Exit, log.close(outcome.Report())
+	fmt.Fprint(log, outcome.Report())
+	if err := log.Close(); err != nil {
+		return 0, fmt.Errorf("--log: %w", err)
+	}
+	return outcome.Exit, nil
 }
 
 func emptyFolders(folders []string) error {
@@ -118,40 +122,4 @@ func emptyFolders(folders []string) error {
 		}
 	}
 	return nil
-}
-
-// logFile remembers its first error, so that a log with a gap fails the command.
-type logFile struct {
-	file *os.File
-	err  error
-}
-
-func (l *logFile) create(path string) error {
-	if l.err = os.MkdirAll(filepath.Dir(path), 0o777); l.err == nil {
-		l.file, l.err = os.Create(path)
-	}
-	return l.failure()
-}
-
-func (l *logFile) Write(p []byte) (int, error) {
-	if l.err == nil {
-		_, l.err = l.file.Write(p)
-	}
-	return len(p), nil
-}
-
-func (l *logFile) close(lastWords string) error {
-	if l.file == nil {
-		return nil
-	}
-	_, _ = l.Write([]byte(lastWords))
-	l.err = errors.Join(l.err, l.file.Close())
-	return l.failure()
-}
-
-func (l *logFile) failure() error {
-	if l.err == nil {
-		return nil
-	}
-	return fmt.Errorf("--log: %w", l.err)
 }

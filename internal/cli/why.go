@@ -159,7 +159,7 @@ func (q *inquiry) search(l *lab) error {
 	fmt.Print(report.text())
 	switch {
 	case stopped:
-		return exitStatus((&result.Run{Stop: stop}).Verdict().Exit)
+		return exitStatus(stop.Exit())
 	case report.Verdict == why.NotReproduced:
 		return exitStatus(result.ExitFailed)
 	}

@@ -64,7 +64,7 @@ func (t timeLimit) Error() string { return "timed out after " + time.Duration(t)
 func interrupted(cause error) Outcome {
 	v := verdict{Status: result.Failed, Kind: result.KindTimeout, Message: cause.Error(), Exit: result.ExitDeadline}
 	if stop, ok := errors.AsType[result.Stop](cause); ok {
-		v.Status, v.Kind, v.Exit = result.CutOff, kindStopped, result.ExitSignal+stop.Signal
+		v.Status, v.Kind, v.Exit = result.CutOff, kindStopped, stop.Exit()
 	}
 	return Outcome{verdict: v}
 }

@@ -51,12 +51,20 @@ func Starter(testDir, buildConfig string, suggested []models.Suggestion, labels 
 
 // scalar quotes text unless it is a plain word that YAML reads as itself.
 func scalar(text string) string {
-	var read any
 	plain := !strings.ContainsFunc(text, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-./", r)
 	})
-	if plain && yaml.Unmarshal([]byte(text), &read) == nil && read == text {
+	if plain && readsAsItself(text) {
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", "''") + "'"
+}
+
+// readsAsItself is false for a word such as 1.10, null or true.
+func readsAsItself(word string) bool {
+	var document yaml.Node
+	if yaml.Unmarshal([]byte(word), &document) != nil || len(document.Content) == 0 {
+		return false
+	}
+	return document.Content[0].ShortTag() == "!!str" && document.Content[0].Value == word
 }

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"ctestrun/internal/environ"
+	"ctestrun/internal/proc"
 	"ctestrun/internal/result"
 )
 
@@ -61,14 +62,7 @@ func (r Rank) Run() (int, error) {
 		fmt.Fprintf(os.Stderr, failureFormat, rank, StatusCannotRun)
 		return StatusCannotRun, nil
 	}
-	err := program.Wait()
-	if program.ProcessState == nil {
-		return 0, err
-	}
-	status := program.ProcessState.ExitCode()
-	if wait, ok := program.ProcessState.Sys().(syscall.WaitStatus); ok && wait.Signaled() {
-		status = result.ExitSignal + int(wait.Signal())
-	}
+	status := proc.Await(program).Status()
 	switch {
 	case len(ended) > 0, status == result.ExitSignal+int(syscall.SIGTERM):
 		// A rank that the launcher ended is not the cause.

@@ -55,18 +55,6 @@ func (p *Pattern) String() string {
 	return p.expr
 }
 
-// MarshalText returns the expression as it was written.
-func (p *Pattern) MarshalText() ([]byte, error) { return []byte(p.expr), nil }
-
-// UnmarshalText compiles text into p.
-func (p *Pattern) UnmarshalText(text []byte) error {
-	compiled, err := Compile(string(text))
-	if err == nil {
-		*p = *compiled
-	}
-	return err
-}
-
 // runePerByte makes each byte a character of its own, which is how the
 // translated expression spells them.
 func runePerByte(s string) string {

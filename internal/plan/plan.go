@@ -101,26 +101,18 @@ func (p *Plan) Divide(tests []int, slots int, spread bool) (sliced, scheduled []
 // shards, nodes share a file system, where one's cleanup could pull a fixture from under another.
 func (p *Plan) Units(tests []int) [][]int {
 	groups := Groups(p.Tests, tests)
-	leader := make([]int, len(groups))
-	find := func(group int) int {
-		for leader[group] != group {
-			leader[group], group = leader[leader[group]], leader[group]
-		}
-		return group
-	}
-	holder := map[int]int{}
+	sets, holder := newDisjointSets(len(groups)), map[int]int{}
 	for group, members := range groups {
-		leader[group] = group
 		for _, test := range members {
 			if other, shared := holder[test]; shared {
-				leader[find(group)] = find(other)
+				sets.join(group, other)
 			}
 			holder[test] = group
 		}
 	}
 	units, weights := make([][]int, len(groups)), map[int]time.Duration{}
 	for _, test := range tests {
-		unit := find(holder[test])
+		unit := sets.root(holder[test])
 		units[unit] = append(units[unit], test)
 		weights[units[unit][0]] += p.Estimates[test]
 	}

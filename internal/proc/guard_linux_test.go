@@ -46,7 +46,7 @@ func kill(t *testing.T, pid int, sig syscall.Signal) {
 
 func expectStatus(t *testing.T, cmd *exec.Cmd, want int) {
 	t.Helper()
-	if exit := await(cmd); exit.Status() != want {
+	if exit := Await(cmd); exit.Status() != want {
 		t.Errorf("got %v, want status %d", exit, want)
 	}
 }

@@ -93,7 +93,7 @@ func (k *Keeper) Start(spec Spec) (*Process, error) {
 	k.mu.Unlock()
 
 	go func() {
-		p.exit = await(cmd)
+		p.exit = Await(cmd)
 		k.starting.RLock()
 		k.mu.Lock()
 		delete(k.running, pid)

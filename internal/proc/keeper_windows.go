@@ -56,7 +56,7 @@ func (k *Keeper) Start(spec Spec) (*Process, error) {
 	j, err := resumeInJob(cmd.Process.Pid)
 	if err != nil {
 		_ = cmd.Process.Kill()
-		await(cmd)
+		Await(cmd)
 		return nil, fmt.Errorf("cannot put %s in a job object: %w", cmd.Path, err)
 	}
 	p := &Process{pid: cmd.Process.Pid, handle: cmd.Process, keeper: k, done: make(chan struct{}), job: j}
@@ -68,7 +68,7 @@ func (k *Keeper) Start(spec Spec) (*Process, error) {
 }
 
 func (p *Process) watch(cmd *exec.Cmd) {
-	p.exit = await(cmd)
+	p.exit = Await(cmd)
 	p.keeper.mu.Lock()
 	defer p.keeper.mu.Unlock()
 	if p.signal != 0 && p.exit.Code == codeFor(p.signal) {

@@ -71,8 +71,8 @@ func exitOf(status syscall.WaitStatus) Exit {
 	return Exit{Code: status.ExitStatus()}
 }
 
-// await waits for a command. One whose status was lost did not succeed.
-func await(cmd *exec.Cmd) Exit {
+// Await waits for a command. One whose status was lost did not succeed.
+func Await(cmd *exec.Cmd) Exit {
 	_ = cmd.Wait() // ProcessState says the same, as numbers
 	if cmd.ProcessState == nil {
 		return Exit{Code: result.ExitBroken}
@@ -85,9 +85,6 @@ type Child struct {
 	PID     int
 	Started time.Time
 }
-
-// PID is the id of the process.
-func (p *Process) PID() int { return p.pid }
 
 // Done is closed once the process has exited.
 func (p *Process) Done() <-chan struct{} { return p.done }

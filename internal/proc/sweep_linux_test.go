@@ -112,7 +112,7 @@ func TestChildrenComeInLaunchOrderFromEitherSource(t *testing.T) {
 	for _, child := range p.Children() {
 		listed = append(listed, child.PID)
 	}
-	for _, m := range censusOf(snapshot())(p.PID()) {
+	for _, m := range censusOf(snapshot())(p.pid) {
 		scanned = append(scanned, m.pid)
 	}
 	if !slices.Equal(listed, want) || !slices.Equal(scanned, slices.Sorted(slices.Values(want))) {
@@ -123,7 +123,7 @@ func TestChildrenComeInLaunchOrderFromEitherSource(t *testing.T) {
 func TestMeterRemembersChildrenThatHaveExited(t *testing.T) {
 	// The spinner ends after one second of processor time, however busy the machine is.
 	p, w := start(t, Shell(`sh -c 'ulimit -t 1; while :; do :; done'; echo done; exec sleep 60`))
-	sampled, unsampled := NewMeter(p.PID()), NewMeter(p.PID())
+	sampled, unsampled := NewMeter(p.pid), NewMeter(p.pid)
 	eventually(t, "the spinner has exited", func() bool {
 		sampled.Sample()
 		time.Sleep(20 * time.Millisecond)
@@ -150,7 +150,7 @@ func TestMeterSeesDemandBeyondTheCores(t *testing.T) {
 	}
 	core := strings.FieldsFunc(string(allowed), func(r rune) bool { return r < '0' || r > '9' })[1]
 	p, _ := start(t, []string{"taskset", "-c", core, "sh", "-c", `for i in 1 2 3; do (ulimit -t 30; while :; do :; done) & done; wait`})
-	m := NewMeter(p.PID())
+	m := NewMeter(p.pid)
 	eventually(t, "three spinners on a core show their demand", func() bool {
 		time.Sleep(50 * time.Millisecond)
 		m.Sample()

@@ -30,10 +30,8 @@ func (r *Run) Verdict() Verdict {
 	c := r.Counts()
 	failedStep := slices.IndexFunc(r.Steps, func(s Step) bool { return !s.Status.OK() })
 	switch {
-	case r.Stop.Signal != 0:
-		return Verdict{ExitSignal + r.Stop.Signal, r.Stop.String()}
-	case r.Stop.Deadline:
-		return Verdict{ExitDeadline, r.Stop.String()}
+	case r.Stop != Stop{}:
+		return Verdict{r.Stop.Exit(), r.Stop.String()}
 	case r.Unfinished:
 		return Verdict{ExitBroken, "the run did not finish"}
 	case len(r.Problems) > 0:
@@ -58,6 +56,14 @@ func (r *Run) Verdict() Verdict {
 		return Verdict{ExitNoTests, "every selected test is disabled"}
 	}
 	return Verdict{ExitOK, "every selected test passed or was meant to skip"}
+}
+
+// Exit is the exit code of a run that the stop ended.
+func (s Stop) Exit() int {
+	if s.Signal != 0 {
+		return ExitSignal + s.Signal
+	}
+	return ExitDeadline
 }
 
 func (s Stop) String() string {

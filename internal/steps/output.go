@@ -9,7 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -30,32 +29,7 @@ type output struct {
 	mark    []byte
 	marked  chan string // gives the log's path, if there is one, when the mark has been read
 	capture *ctest.Capture
-	log     logFile
-}
-
-// logFile is made on the first write, so that a silent step leaves none.
-type logFile struct {
-	path string
-	file *os.File
-	err  error
-}
-
-func (l *logFile) open() {
-	if l.err = os.MkdirAll(filepath.Dir(l.path), 0o777); l.err == nil {
-		l.file, l.err = os.Create(l.path)
-	}
-}
-
-func (l *logFile) add(data []byte) {
-	if l.path == "" || len(data) == 0 {
-		return
-	}
-	if l.file == nil && l.err == nil {
-		l.open()
-	}
-	if l.err == nil {
-		_, l.err = l.file.Write(data)
-	}
+	log     Log
 }
 
 func (r *runner) follow(n *node) (*output, error) {
@@ -66,12 +40,12 @@ func (r *runner) follow(n *node) (*output, error) {
 	}
 	o.pipe = writer
 	if n.log != "" {
-		o.log.path = r.path(n.log)
-		if o.log.open(); o.log.err != nil {
-			return nil, errors.Join(fmt.Errorf("cannot write the log: %w", o.log.err), reader.Close(), writer.Close())
+		o.log.Path = r.path(n.log)
+		if err := o.log.Open(); err != nil {
+			return nil, errors.Join(fmt.Errorf("cannot write the log: %w", err), reader.Close(), writer.Close())
 		}
 	} else if !r.stateless() {
-		o.log.path = statePath(r.StateDir, n.step, n.id, ".log")
+		o.log.Path = statePath(r.StateDir, n.step, n.id, ".log")
 	}
 	go func() {
 		defer reader.Close()
@@ -80,22 +54,22 @@ func (r *runner) follow(n *node) (*output, error) {
 		for ended := false; !ended && lines.Scan(); {
 			var line []byte
 			if line, ended = bytes.CutSuffix(lines.Bytes(), o.mark); len(line) > 0 {
-				_, _ = o.capture.Write(line) // never fails
-				o.log.add(line)
+				_, _ = o.capture.Write(line) // neither writer fails
+				_, _ = o.log.Write(line)
 				r.emit(result.Event{Kind: result.StepOutput, Step: &result.Step{Name: n.label}, Text: strings.TrimRight(string(line), "\r\n")})
 			}
 		}
-		if o.log.err != nil {
-			r.emit(result.Event{Kind: result.Notice, Text: fmt.Sprintf("the log of step %s is incomplete: %v", n.label, o.log.err)})
+		if o.log.Err != nil {
+			r.emit(result.Event{Kind: result.Notice, Text: fmt.Sprintf("the log of step %s is incomplete: %v", n.label, o.log.Err)})
 		}
 		if o.log.file != nil {
-			o.marked <- o.log.path
+			o.marked <- o.log.Path
 		}
 		close(o.marked)
 		for lines.Scan() {
-			o.log.add(lines.Bytes())
+			_, _ = o.log.Write(lines.Bytes())
 		}
-		_ = o.log.file.Close() // it may be nil
+		_ = o.log.Close() // the step is over, and nobody is left to tell
 	}()
 	return o, nil
 }
