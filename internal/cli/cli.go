@@ -91,3 +91,11 @@ func noArgs(cmd *cobra.Command, args []string) error {
 	}
 	return nil
 }
+
+// exitWith turns an exit code into the result of a command.
+func exitWith(code int, err error) error {
+	if err == nil && code != 0 {
+		return exitStatus(code)
+	}
+	return err
+}

@@ -5,13 +5,11 @@ import "github.com/spf13/cobra"
 // commands lists every subcommand.
 func commands() []*cobra.Command {
 	return []*cobra.Command{
-		newRunCommand(), newListCommand(), newModelsCommand(), newVersionCommand(), newLeaseCommand(),
-		newReportCommand(),
-		newHistoryCommand(),
-		newWhyCommand(),
-		newExecCommand(), newWrapperCommand(), newRankCommand(), newInterfacesCommand(),
-		newMergeCommand(),
+		newRunCommand(), newListCommand(), newModelsCommand(), newInitCommand(), newExecCommand(),
+		newWhyCommand(), newReportCommand(), newMergeCommand(), newHistoryCommand(), newVersionCommand(),
+
+		// These are hidden.
+		newLeaseCommand(), newWrapperCommand(), newRankCommand(), newInterfacesCommand(),
 		newWorkerCommand(), newEscortCommand(), newGrantedCommand(),
-		newInitCommand(),
 	}
 }

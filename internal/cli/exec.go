@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -12,7 +11,6 @@ import (
 	"ctestrun/internal/command"
 	"ctestrun/internal/config"
 	"ctestrun/internal/fault"
-	"ctestrun/internal/proc"
 	"ctestrun/internal/steps"
 )
 
@@ -42,10 +40,7 @@ the program could not be run, and 128+N after signal N.`,
 			if err := o.complete(args); err != nil {
 				return err
 			}
-			if exit, wasFront, err := proc.Guard(); wasFront || err != nil {
-				return exitWith(exit, err)
-			}
-			return exitWith(o.run(cmd.Context()))
+			return guarded(cmd, func(p process) error { return exitWith(o.run(p)) })
 		},
 	}
 	flags := cmd.Flags()
@@ -87,22 +82,18 @@ func (o *execOptions) complete(args []string) (err error) {
 	return err
 }
 
-func (o *execOptions) run(ctx context.Context) (int, error) {
-	supervisor, stop, err := newSupervisor(ctx)
-	if err != nil {
-		return 0, err
-	}
+func (o *execOptions) run(p process) (int, error) {
 	if err := emptyFolders(o.clean); err != nil {
 		return 0, err
 	}
-	log := &steps.Log{Path: o.log}
+	supervisor, log := p.supervisor(), &steps.Log{Path: o.log}
 	if err := log.Open(); err != nil {
 		return 0, fmt.Errorf("--log: %w", err)
 	}
 	if o.log != "" {
 		supervisor.Copy = log
 	}
-	outcome := supervisor.Run(stop, o.spec)
+	outcome := supervisor.Run(p.stop, o.spec)
 	supervisor.Print(outcome)
 	fmt.Fprint(log, outcome.Report())
 	if err := log.Close(); err != nil {

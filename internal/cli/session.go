@@ -2,15 +2,12 @@ package cli
 
 import (
 	"context"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"ctestrun/internal/config"
 	"ctestrun/internal/ctest"
-	"ctestrun/internal/node"
-	"ctestrun/internal/proc"
 	"ctestrun/internal/result"
 	"ctestrun/internal/scratch"
 )
@@ -18,44 +15,36 @@ import (
 // session is what every command has that starts ctest.
 type session struct {
 	*config.Settings
-	start time.Time
-	// stop ends at the deadline or a signal, and hurry at a second signal.
-	stop, hurry   context.Context
-	keeper        *proc.Keeper
-	self, version string
-	scratch       *scratch.Dir
+	process
+	start   time.Time
+	scratch *scratch.Dir
 }
 
-// withSession runs a command in a process that leaves no other behind, however it ends.
+// withSession makes a command that loads its settings, and runs body under their deadline.
 func withSession(load func(*cobra.Command, []string) (*config.Settings, error), body func(*session) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		s := &session{start: time.Now(), version: cmd.Root().Version}
-		exit, wasFront, err := proc.Guard()
-		if wasFront || err != nil {
-			return exitWith(exit, err)
-		}
-		s.stop, s.hurry, _ = proc.NotifyStop(cmd.Context())
-		if s.Settings, err = load(cmd, args); err != nil {
-			return err
-		}
-		if s.Deadline > 0 {
-			var release context.CancelFunc
-			s.stop, release = context.WithDeadlineCause(s.stop, s.start.Add(s.Deadline), result.Stop{Deadline: true})
-			defer release()
-		}
-		if s.self, err = os.Executable(); err != nil {
-			return err
-		}
-		if s.keeper, err = proc.NewKeeper(); err != nil {
-			return err
-		}
-		defer func() {
-			s.keeper.Sweep(0)
-			if s.scratch != nil {
-				s.scratch.Remove()
+		start := time.Now()
+		return guarded(cmd, func(p process) error {
+			settings, err := load(cmd, args)
+			if err != nil {
+				return err
 			}
-		}()
-		return body(s)
+			s := &session{Settings: settings, process: p, start: start}
+			if s.Deadline > 0 {
+				var release context.CancelFunc
+				s.stop, release = context.WithDeadlineCause(s.stop, start.Add(s.Deadline), result.Stop{Deadline: true})
+				defer release()
+			}
+			defer s.close()
+			return body(s)
+		})
+	}
+}
+
+func (s *session) close() {
+	s.keeper.Sweep(0)
+	if s.scratch != nil {
+		s.scratch.Remove()
 	}
 }
 
@@ -104,15 +93,4 @@ func (s *session) listed(suite *config.Suite) (*ctest.Tree, error) {
 		return nil, err
 	}
 	return tree, tree.List(s.stop)
-}
-
-func newLeaseCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:    node.LeaseCommand + " FILE",
-		Hidden: true,
-		// ctest appends the arguments that the user meant for the project's tests.
-		Args:               cobra.MinimumNArgs(1),
-		DisableFlagParsing: true,
-		RunE:               func(_ *cobra.Command, args []string) error { return node.AwaitRelease(args[0]) },
-	}
 }

@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"ctestrun/internal/command"
+	"ctestrun/internal/launch"
+	"ctestrun/internal/node"
+	"ctestrun/internal/slurm"
+)
+
+// The commands in this file are hidden: ctest, mpirun and srun call them for us.
+
+func newWrapperCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    command.WrapperCommand + " DIR",
+		Hidden: true,
+		// ctest appends the arguments that the user meant for the project's tests.
+		Args:               cobra.MinimumNArgs(1),
+		DisableFlagParsing: true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			p, err := takeCharge(cmd)
+			if err != nil {
+				return err
+			}
+			return exitWith(p.supervisor().RunPrepared(p.stop, args[0]))
+		},
+	}
+}
+
+func newRankCommand() *cobra.Command {
+	var rank launch.Rank
+	cmd := &cobra.Command{
+		Use:    launch.RankCommand,
+		Hidden: true,
+		RunE:   func(*cobra.Command, []string) error { return exitWith(rank.Run()) },
+	}
+	cmd.Flags().StringVar(&rank.Roll, "roll", "", "")
+	cmd.Flags().StringArrayVar(&rank.Argv, "arg", nil, "")
+	cmd.Flags().StringArrayVar(&rank.LeaderArgs, "leader-arg", nil, "")
+	return cmd
+}
+
+func newInterfacesCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    launch.InterfacesCommand,
+		Hidden: true,
+		RunE:   func(*cobra.Command, []string) error { return launch.PrintInterfaces(os.Stdout) },
+	}
+}
+
+func newLeaseCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    node.LeaseCommand + " FILE",
+		Hidden: true,
+		// ctest appends the arguments that the user meant for the project's tests.
+		Args:               cobra.MinimumNArgs(1),
+		DisableFlagParsing: true,
+		RunE:               func(_ *cobra.Command, args []string) error { return node.AwaitRelease(args[0]) },
+	}
+}
+
+func newWorkerCommand() *cobra.Command {
+	var worker slurm.Worker
+	cmd := &cobra.Command{
+		Use:    slurm.WorkerCommand,
+		Hidden: true,
+		Args:   noArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return guarded(cmd, func(p process) error {
+				worker.Keeper, worker.Self, worker.Version = p.keeper, p.self, p.version
+				return worker.Serve(p.stop, os.Stdin, os.Stdout)
+			})
+		},
+	}
+	cmd.Flags().StringVar(&worker.GPUs.Share, "share", "", "the GPUs to share out")
+	cmd.Flags().BoolVar(&worker.GPUs.Count, "count", false, "count the GPUs")
+	return cmd
+}
+
+func newEscortCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:                slurm.EscortCommand + " COMMAND...",
+		Hidden:             true,
+		Args:               cobra.MinimumNArgs(1),
+		DisableFlagParsing: true,
+		RunE:               func(_ *cobra.Command, argv []string) error { return slurm.Escort(argv) },
+	}
+}
+
+func newGrantedCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    slurm.GrantedCommand,
+		Hidden: true,
+		Args:   noArgs,
+		RunE:   func(*cobra.Command, []string) error { return slurm.Announce(os.Stdin, os.Stdout) },
+	}
+}
