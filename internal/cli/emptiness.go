@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"ctestrun/internal/ctest"
+	"ctestrun/internal/fault"
+	"ctestrun/internal/result"
+)
+
+// emptiness finds the selections that match nothing, over all suites of a call.
+type emptiness struct {
+	models   []string
+	matched  map[string]bool
+	reasons  []string
+	selected int
+}
+
+func (e *emptiness) add(sel *selection) {
+	if e.matched == nil {
+		e.matched = map[string]bool{}
+	}
+	for _, model := range sel.suite.Models.Models {
+		if !slices.Contains(e.models, model.Name) {
+			e.models = append(e.models, model.Name)
+		}
+		// A filter may narrow a model to nothing, as long as the tree has tests of it.
+		e.matched[model.Name] = e.matched[model.Name] || slices.ContainsFunc(sel.all, func(test ctest.Test) bool {
+			return model.Selects(test.Name) && sel.suite.Models.Keeps(test.Name)
+		})
+	}
+	if len(sel.all) == 0 && !sel.suite.CommandsOnly {
+		e.reasons = append(e.reasons, sel.suite.TestDir+" holds no tests; name the build folder with --test-dir")
+	}
+	e.selected += sel.beforeShard
+}
+
+func (e *emptiness) explain(rerun bool) []string {
+	reasons := e.reasons
+	for _, model := range e.models {
+		if !e.matched[model] {
+			reasons = append(reasons, fmt.Sprintf("model %q selects no test", model))
+		}
+	}
+	switch {
+	case len(reasons) > 0 || e.selected > 0:
+		return reasons
+	case rerun:
+		return []string{"no test was selected: the last run left no failed or unfinished test to rerun"}
+	}
+	return []string{"no test was selected"}
+}
+
+func (s *session) refuseEmpty(empty *emptiness) error {
+	if reasons := empty.explain(s.RerunFailed); len(reasons) > 0 && s.Policy.NoTests != "ignore" {
+		return &fault.Error{Exit: result.ExitNoTests, Err: errors.New(strings.Join(reasons, "; "))}
+	}
+	return nil
+}
