@@ -107,9 +107,11 @@ func beside(path, suffix string) string {
 	return dir + "." + strings.ToValidUTF8(name[:min(len(name), 200)], "") + "." + suffix
 }
 
+// maxLinks is where Linux too gives up on a chain of links.
+const maxLinks = 40
+
 // resolve follows links to the file that they name, which need not exist, and makes its folder.
 func resolve(path string) (string, error) {
-	const maxLinks = 40
 	for range maxLinks {
 		dir, _ := filepath.Split(path)
 		if dir != "" {

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"ctestrun/internal/atomicfile"
+	"ctestrun/internal/fault"
 	"ctestrun/internal/htmlreport"
 	"ctestrun/internal/record"
 	"ctestrun/internal/result"
@@ -57,4 +59,19 @@ func (f reportFile) write(run *result.Run) error {
 		return f.render(os.Stdout, run)
 	}
 	return atomicfile.Write(f.path, func(w io.Writer) error { return f.render(w, run) })
+}
+
+// refuseClashes keeps a report from replacing another, or what it is made from.
+func refuseClashes(files []reportFile, sources []string) error {
+	for i, f := range files {
+		if slices.ContainsFunc(sources, func(source string) bool { return atomicfile.Same(source, f.path) }) {
+			return fault.Usage(fmt.Errorf("%s would replace %s, which the report is made from", f.flag, f.path), "name another file")
+		}
+		for _, other := range files[:i] {
+			if atomicfile.Same(other.path, f.path) {
+				return fault.Usage(fmt.Errorf("%s and %s both write to %s", other.flag, f.flag, f.path), "give each its own file")
+			}
+		}
+	}
+	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -84,30 +83,6 @@ func (o *reportOptions) run(cmd *cobra.Command, sources []string) error {
 	out.Summary(run, console.Closing{})
 	out.Close(cmd.Context())
 	return nil
-}
-
-// refuseClashes keeps a report from replacing another, or what it is made from.
-func refuseClashes(files []reportFile, sources []string) error {
-	for i, f := range files {
-		if slices.ContainsFunc(sources, func(source string) bool { return oneFile(source, f.path) }) {
-			return fault.Usage(fmt.Errorf("%s would replace %s, which the report is made from", f.flag, f.path), "name another file")
-		}
-		for _, other := range files[:i] {
-			if oneFile(other.path, f.path) {
-				return fault.Usage(fmt.Errorf("%s and %s both write to %s", other.flag, f.flag, f.path), "give each its own file")
-			}
-		}
-	}
-	return nil
-}
-
-func oneFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	if errA == nil && errB == nil {
-		return infoA.Mode().IsRegular() && os.SameFile(infoA, infoB)
-	}
-	return filepath.Clean(a) == filepath.Clean(b)
 }
 
 func readRuns(paths []string) (*result.Run, error) {

@@ -54,13 +54,12 @@ func (s *session) claimReports(began *result.Run) (*runReports, error) {
 		files = append(files, r.file(report.path, nil))
 	}
 	files = slices.DeleteFunc(files, func(f reportFile) bool { return isStream(f.path) })
+	if err := refuseClashes(files, nil); err != nil {
+		return nil, err
+	}
 	// Locking in one order keeps two runs from waiting for each other.
 	slices.SortFunc(files, func(a, b reportFile) int { return strings.Compare(a.path, b.path) })
-	for i, file := range files {
-		if i > 0 && files[i-1].path == file.path {
-			r.release()
-			return nil, fault.Usage(fmt.Errorf("%s and %s both name %s", files[i-1].flag, file.flag, file.path), "")
-		}
+	for _, file := range files {
 		if err := r.lock(s, file.path); err != nil {
 			r.release()
 			return nil, err
