@@ -128,5 +128,6 @@ func (t *team) end() []result.Leftover {
 	if t.Hurry.Err() != nil {
 		return t.Keeper.Sweep(0)
 	}
+	defer context.AfterFunc(t.Hurry, func() { t.Keeper.Sweep(0) })()
 	return t.Keeper.Sweep(max(time.Until(deadline), 0))
 }
