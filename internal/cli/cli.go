@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -74,6 +75,25 @@ func Root(version string) *cobra.Command {
 		return nil
 	})
 	return root
+}
+
+// suggestCommand gives an unknown suite another hint if a command's name is closer than any suite's.
+func suggestCommand(cmd *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[config.UnknownSuite](err)
+	if !ok {
+		return err
+	}
+	names := slices.Clone(unknown.Known)
+	for _, sub := range cmd.Commands() {
+		if sub.IsAvailableCommand() {
+			names = append(names, sub.Name())
+		}
+	}
+	guess := fault.DidYouMean(unknown.Name, names)
+	if cause, ok := errors.AsType[*fault.Error](err); ok && guess != fault.DidYouMean(unknown.Name, unknown.Known) {
+		return fault.Usage(cause.Err, guess+"It is a command, and comes first")
+	}
+	return err
 }
 
 func newVersionCommand() *cobra.Command {

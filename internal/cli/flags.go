@@ -54,5 +54,5 @@ func printRunUsage(cmd *cobra.Command) {
 			fmt.Fprintf(out, "  %-12s%s\n", sub.Name(), sub.Short)
 		}
 	}
-	fmt.Fprint(out, "\n", config.FlagHelp(cmd.Flags()))
+	fmt.Fprint(out, config.FlagHelp(cmd.Flags()))
 }

@@ -49,7 +49,8 @@ func (s *session) close() {
 }
 
 func loadSettings(cmd *cobra.Command, suites []string) (*config.Settings, error) {
-	return config.Load(cmd.Flags(), suites)
+	settings, err := config.Load(cmd.Flags(), suites)
+	return settings, suggestCommand(cmd, err)
 }
 
 // loadWithoutSteps is for commands that only look at the tree.

@@ -69,7 +69,7 @@ func (l *loader) candidates(names []string, top *reading) ([]*section, error) {
 	for _, name := range names {
 		at := slices.Index(known, name)
 		if at < 0 {
-			return nil, l.file.unknown("suite", name, known)
+			return nil, UnknownSuite{name, known, l.file.unknown("suite", name, known)}
 		}
 		if !slices.Contains(sections, f.suites[at]) {
 			sections = append(sections, f.suites[at])
@@ -95,6 +95,15 @@ func (l *loader) hasTree(s *section, top *reading) bool {
 	}
 	return len(s.commands) == 0 || s.flat.has("test-dir") || s.flat.has("preset")
 }
+
+// UnknownSuite is the error for an argument that names no suite. It may be a mistyped command.
+type UnknownSuite struct {
+	Name  string
+	Known []string
+	error
+}
+
+func (e UnknownSuite) Unwrap() error { return e.error }
 
 func (f *file) unknown(kind, name string, known []string) error {
 	if f.path != "" {
