@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"ctestrun/internal/command"
 	"ctestrun/internal/config"
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/environ"
@@ -31,6 +32,28 @@ func (s *session) stepGraph(choosers []chooser) (*steps.Graph, steps.Options, er
 		err = graph.Check(options)
 	}
 	return graph, options, err
+}
+
+// dropFutileNeeds takes the steps away from suites and commands that will be skipped for want of
+// GPUs or nodes, which no step can supply. It reports whether there were any.
+func (r *run) dropFutileNeeds() (dropped bool) {
+	lacks := func(wanted command.Requirements) bool {
+		return command.Requirements{GPUs: wanted.GPUs, Nodes: wanted.Nodes}.Unmet(r.have(nil)) != ""
+	}
+	for i := range r.Suites {
+		suite := &r.Suites[i]
+		skipped := lacks(suite.Requires)
+		// Tests that the steps have yet to build could not be named in the report.
+		if skipped && (suite.CommandsOnly || ctest.HasTests(suite.TestDir)) {
+			suite.Needs, suite.ModelNeeds, dropped = nil, nil, true
+		}
+		for j := range suite.Commands {
+			if c := &suite.Commands[j]; skipped || lacks(c.Requires) {
+				c.Needs, dropped = nil, true
+			}
+		}
+	}
+	return dropped
 }
 
 // sharedNeeds are the steps of the suite and of its chosen models.

@@ -3,7 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -123,8 +125,11 @@ func (r *run) openConsole() (closeConsole func(), err error) {
 	options := console.Options{Verbose: r.Verbose, Quiet: r.Quiet, OutputOnFailure: r.OutputOnFailure, Color: r.Color}
 	var log *os.File
 	if r.OutputLog != "" {
-		if log, err = os.Create(r.OutputLog); err != nil {
-			return nil, err
+		if err = os.MkdirAll(filepath.Dir(r.OutputLog), 0o777); err == nil {
+			log, err = os.Create(r.OutputLog)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("--output-log: %w", err)
 		}
 		options.Log = log
 	}
@@ -170,6 +175,12 @@ func (r *run) carryOut(choosers []chooser, graph *steps.Graph, options steps.Opt
 	// After a stop the suites are still listed, so that the report names their tests.
 	if err := r.findNodes(); err != nil && !r.runner.NoteStop(r.stop) {
 		return err
+	}
+	if r.dropFutileNeeds() {
+		var err error
+		if graph, options, err = r.stepGraph(choosers); err != nil {
+			return err
+		}
 	}
 	var done steps.Results
 	if options.Emit = r.emit; r.SkipSteps {

@@ -171,6 +171,10 @@ func (r *runReports) write(run *result.Run) (written []string, err error) {
 			if part.Parallel = report.parallel; report.untroubled == len(report.suites) {
 				part.Stop, part.Problems, part.Steps = result.Stop{}, nil, nil
 			}
+			// Whether anything was tested is asked of the whole call, not of each suite.
+			if part.Verdict().Exit == result.ExitNoTests && len(run.Empty) == 0 && run.Verdict().Exit != result.ExitNoTests {
+				part.Policy.NoTests = "ignore"
+			}
 		}
 		files = append(files, r.file(report.path, part))
 		for _, retries := range []bool{false, true} {

@@ -3,8 +3,11 @@ package command
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"ctestrun/internal/check"
 	"ctestrun/internal/environ"
@@ -39,7 +42,8 @@ func (r Requirements) Unmet(have Have) string {
 	}
 	for _, file := range r.Files {
 		if !exists(file) {
-			lacks = append(lacks, "the file "+file)
+			// SplitPattern takes the quoting off the folder's name.
+			lacks = append(lacks, "the file "+filepath.Join(doublestar.SplitPattern(filepath.ToSlash(file))))
 		}
 	}
 	for _, name := range r.Commands {
