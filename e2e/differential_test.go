@@ -87,7 +87,7 @@ func TestFastPathJudgesAsPlainCtest(t *testing.T) {
 			if len(want) != count+2 {
 				t.Fatalf("seed %d: ctest reports %d tests", seed, len(want))
 			}
-			if diff := cmp.Diff(want, verdicts(t, filepath.Join(tree, "results.xml"))); diff != "" || !strings.Contains(string(console), "(exit 1)") {
+			if diff := cmp.Diff(want, verdicts(t, filepath.Join(tree, "results.xml"))); diff != "" || !strings.Contains(string(console), "with exit 1:") {
 				t.Errorf("seed %d (-ctest +ctestrun):\n%s\n%s", seed, diff, console[max(0, len(console)-2000):])
 			}
 		}

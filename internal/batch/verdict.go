@@ -74,7 +74,7 @@ func (b *Batch) confirm(c *caseRun, r reported, whole *result.Attempt) Verdict {
 	case r.ending != c.ending, b.timeout > 0 && a.Duration > b.timeout:
 		return Verdict{}
 	case c.ending == skipped && b.skips:
-		a.Status, a.Kind, a.Message = result.Skipped, "Skipped", "the test asked to be skipped"
+		a.Status, a.Kind, a.Message = result.Skipped, result.KindSkipped, result.KindSkipped
 	case c.ending == passed, c.ending == skipped: // without its skip property, ctest sees only GoogleTest's exit code 0
 		a.Status = result.Passed
 	default:

@@ -271,8 +271,8 @@ func TestColorAndProgressFollowTheEnvironment(t *testing.T) {
 }
 
 func TestWhyCommandFindsTheTree(t *testing.T) {
-	run := &result.Run{Rerun: []string{"unit", "--preset=ci", "-j", "4", "--test-dir", "b"}}
-	if got, want := whyCommand(run, &result.Test{Name: "-x"}), "ctestrun why --preset=ci --test-dir b -- -x"; got != want {
+	run := &result.Run{Rerun: []string{"unit", "--presets-file", "p.json", "--preset=ci", "-j", "4", "--test-dir", "b"}}
+	if got, want := whyCommand(run, &result.Test{Name: "-x"}), "ctestrun why --presets-file p.json --preset=ci --test-dir b -- -x"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

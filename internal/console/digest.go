@@ -95,6 +95,15 @@ func (g group) describe(s style) string {
 // tally is the counts in words, such as "5 tests: 4 passed, 1 failed".
 func (d *digest) tally(s style) string {
 	n := d.counts
+	cutOff, notRun := 0, 0
+	for _, f := range d.failures {
+		if f.test != nil && f.attempt.Status == result.CutOff {
+			cutOff++
+		}
+	}
+	for _, g := range d.notRun {
+		notRun += len(g.names)
+	}
 	text := phrase.Count(n.Total, "test") + ": " + s.paint(green, strconv.Itoa(n.Passed)+" passed")
 	for _, part := range []struct {
 		n     int
@@ -103,7 +112,9 @@ func (d *digest) tally(s style) string {
 	}{
 		{n.Flaky, yellow, "flaky"},
 		{n.Failed, red, "failed"},
-		{n.Errors, red, "did not finish"},
+		{n.Errors - cutOff - notRun, red, "could not run"},
+		{cutOff, red, "cut off"},
+		{notRun, red, "never started"},
 		{n.Skipped - n.Disabled, yellow, "skipped"},
 		{n.Disabled, yellow, "disabled"},
 	} {

@@ -40,7 +40,11 @@ func (c *Console) Event(e result.Event) {
 	case result.NoneSelected:
 		c.printMessage(yellow, "Empty", e.Text)
 	case result.Stopping:
-		c.print(c.style.line(red, "Stopping", e.Stop.String()))
+		when := "at the deadline"
+		if e.Stop.Signal != 0 {
+			when = fmt.Sprintf("on signal %d", e.Stop.Signal)
+		}
+		c.print(c.style.line(red, "Stopping", when))
 	case result.Swept:
 		c.printLeftovers(e.Leftovers)
 	case result.Ended:

@@ -50,7 +50,7 @@ func TestSlowReaderLosesLinesButNotTheSummary(t *testing.T) {
 	if len(got) > 2*backlogLimit+1<<20 {
 		t.Errorf("%d bytes were held", len(got))
 	}
-	for _, want := range []string{"lines left out", "1 test: 1 passed", "Passed every"} {
+	for _, want := range []string{"lines left out", "1 test: 1 passed", "Passed\n"} {
 		if !bytes.Contains(got, []byte(want)) {
 			t.Errorf("the output lacks %q", want)
 		}

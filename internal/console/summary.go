@@ -60,9 +60,9 @@ func (c *Console) Summary(run *result.Run, s Closing) {
 		c.print(c.style.line(cyan, "Rerun", CommandLine(slices.Concat([]string{"ctestrun"}, run.Rerun, []string{"--rerun-failed"})...)))
 	}
 	if d.verdict.Exit == result.ExitOK {
-		c.print(c.style.line(green, "Passed", d.verdict.Reason))
+		c.print(strings.TrimRight(c.style.line(green, "Passed", ""), " "))
 	} else {
-		c.print(c.style.line(red, "Failed", Printable(d.verdict.Reason)+c.style.remark(fmt.Sprintf("exit %d", d.verdict.Exit))))
+		c.print(c.style.line(red, "Failed", fmt.Sprintf("with exit %d: %s", d.verdict.Exit, Printable(d.verdict.Reason))))
 	}
 }
 
@@ -140,7 +140,7 @@ func whyCommand(run *result.Run, t *result.Test) string {
 	argv := []string{"ctestrun", "why"}
 	for i, arg := range run.Rerun {
 		flag, _, joined := strings.Cut(arg, "=")
-		if flag != "--test-dir" && flag != "--config" && flag != "--preset" {
+		if !slices.Contains([]string{"--test-dir", "--config", "--preset", "--presets-file"}, flag) {
 			continue
 		}
 		if argv = append(argv, arg); !joined && i+1 < len(run.Rerun) {

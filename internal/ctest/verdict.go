@@ -28,7 +28,7 @@ func parseVerdict(text string, remarks []string) (attempt result.Attempt, comple
 	case status == "Passed":
 		attempt = result.Attempt{Status: result.Passed}
 	case word == "Skipped":
-		attempt = result.Attempt{Status: result.Skipped, Kind: "Skipped", Message: "the test asked to be skipped"}
+		attempt = result.Attempt{Status: result.Skipped, Kind: result.KindSkipped, Message: result.KindSkipped}
 	case word == "Failed":
 		attempt = result.Attempt{Status: result.Failed, Kind: "Failed", Message: cmp.Or(detail, "Failed")}
 	case word == "Timeout":

@@ -23,9 +23,10 @@ const (
 // OK reports whether the status can be part of a green run.
 func (s Status) OK() bool { return s == Passed || s == Skipped }
 
-// Kinds of attempt that change how a run is judged or remembered.
+// Kinds of attempt that change how a run is judged, shown or remembered.
 const (
 	KindTimeout  = "Timeout"
+	KindSkipped  = "Skipped"
 	KindDisabled = "Disabled"
 	KindUnmet    = "UnmetRequirement"
 )

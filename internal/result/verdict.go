@@ -38,9 +38,9 @@ func (r *Run) Verdict() Verdict {
 		first, _, _ := strings.Cut(r.Problems[0], "\n")
 		return Verdict{ExitBroken, first}
 	case failedStep >= 0:
-		return Verdict{ExitBroken, "step " + r.Steps[failedStep].Name + " failed"}
+		return Verdict{ExitBroken, "step " + r.Steps[failedStep].Name + " did not succeed"}
 	case c.Failed+c.Errors > 0:
-		return Verdict{ExitFailed, phrase.Count(c.Failed+c.Errors, "test") + " failed or could not run"}
+		return Verdict{ExitFailed, phrase.Count(c.Failed+c.Errors, "test") + " did not pass"}
 	case r.Policy.FailOnFlaky && c.Flaky > 0:
 		return Verdict{ExitFailed, phrase.Count(c.Flaky, "test") + " passed only on a retry (--fail-on-flaky)"}
 	case r.Policy.FailOnSkip && c.Skipped > c.Disabled:
