@@ -35,8 +35,11 @@ func Cases(t testing.TB, framework, prefix string) string {
 		t.Fatal(err)
 	}
 	defer lock.Close()
-	if out, err := exec.Command(cmake, append(options, "-S", source, "-B", dir)...).CombinedOutput(); err != nil {
-		Missing(t, framework+":\n"+string(out))
+	// Configuring again would rewrite the list of tests while another test reads it.
+	if _, err := os.Stat(filepath.Join(dir, "CTestTestfile.cmake")); err != nil {
+		if out, err := exec.Command(cmake, append(options, "-S", source, "-B", dir)...).CombinedOutput(); err != nil {
+			Missing(t, framework+":\n"+string(out))
+		}
 	}
 	if out, err := exec.Command(cmake, "--build", dir).CombinedOutput(); err != nil {
 		t.Fatalf("building %s: %v\n%s", dir, err, out)
