@@ -25,6 +25,9 @@ const (
 
 // Checker applies rules to the output of one attempt.
 type Checker struct {
+	// Earlier files count only if they have been written again.
+	Earlier Earlier
+
 	rules   Rules
 	invalid error
 	must    []search
@@ -175,7 +178,7 @@ func (c *Checker) problems(dir string) []string {
 			problems = append(problems, g.problem)
 		}
 	}
-	return append(problems, c.rules.fileProblems(dir)...)
+	return append(problems, c.rules.fileProblems(dir, c.Earlier)...)
 }
 
 func quote(text []byte) string {

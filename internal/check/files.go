@@ -5,12 +5,39 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-func (r Rules) fileProblems(dir string) []string {
+// Earlier holds the times of the files that were there before an attempt.
+type Earlier map[string]time.Time
+
+// Survey notes the files that already match, so that an attempt cannot pass on what another left.
+func (e Earlier) Survey(r Rules, dir string) {
+	globs := slices.Clone(r.Files)
+	for _, trace := range r.Traces {
+		globs = append(globs, trace.File)
+	}
+	for _, glob := range globs {
+		files, _ := Find(dir, glob) // the check itself reports the error
+		for _, file := range files {
+			// A folder's time does not tell whether its files were written again.
+			if info, err := os.Stat(file); err == nil && !info.IsDir() {
+				e[file] = info.ModTime()
+			}
+		}
+	}
+}
+
+func (e Earlier) untouched(file string) bool {
+	info, err := os.Stat(file)
+	return err == nil && info.ModTime().Equal(e[file])
+}
+
+func (r Rules) fileProblems(dir string, earlier Earlier) []string {
 	var problems []string
 	report := func(err error) {
 		if err != nil {
@@ -18,7 +45,7 @@ func (r Rules) fileProblems(dir string) []string {
 		}
 	}
 	for _, glob := range r.Files {
-		_, err := findSome(dir, glob)
+		_, err := findNew(dir, glob, earlier)
 		report(err)
 	}
 	for _, glob := range r.NoFiles {
@@ -29,7 +56,7 @@ func (r Rules) fileProblems(dir string) []string {
 		report(err)
 	}
 	for _, trace := range r.Traces {
-		files, err := findSome(dir, trace.File)
+		files, err := findNew(dir, trace.File, earlier)
 		report(err)
 		for _, file := range files {
 			if err := trace.check(file); err != nil {
@@ -40,12 +67,17 @@ func (r Rules) fileProblems(dir string) []string {
 	return problems
 }
 
-func findSome(dir, glob string) ([]string, error) {
+func findNew(dir, glob string, earlier Earlier) ([]string, error) {
 	files, err := Find(dir, glob)
-	if err == nil && len(files) == 0 {
-		err = fmt.Errorf("no file matches %s in %s", glob, dir)
+	if err != nil {
+		return nil, err
+	} else if len(files) == 0 {
+		return nil, fmt.Errorf("no file matches %s in %s", glob, dir)
 	}
-	return files, err
+	if files = slices.DeleteFunc(files, earlier.untouched); len(files) == 0 {
+		return nil, fmt.Errorf("only files from before the test match %s in %s", glob, dir)
+	}
+	return files, nil
 }
 
 // Find returns the paths that match a glob. A relative one starts at dir,

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 
+	"ctestrun/internal/check"
 	"ctestrun/internal/result"
 )
 
@@ -51,6 +52,8 @@ func (s Supervisor) attempt(stop context.Context, spec Spec, artifacts string) (
 		return receipt{}, err
 	}
 	checker := spec.Checks.Start()
+	checker.Earlier = check.Earlier{} // a path may lead out of the fresh folder
+	checker.Earlier.Survey(spec.Checks, artifacts)
 	// Also without checks the output goes through us. If we were killed, a
 	// command that held ctest's own pipe would keep ctest waiting with no limit.
 	s.Copy = checker

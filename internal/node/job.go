@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"ctestrun/internal/check"
 	"ctestrun/internal/command"
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/proc"
@@ -44,6 +45,8 @@ type job struct {
 	running []*runningTest // in the order of their launch
 	// announced and judged are by position.
 	announced, judged []bool
+	// earlier is taken before ctest starts, since a quick test may be over before we hear of it.
+	earlier check.Earlier
 
 	recalled bool
 	cutOff   string // why running tests are being ended
@@ -113,6 +116,10 @@ func (j *job) prepare() (*ctest.Directory, error) {
 		}
 	}
 	j.announced, j.judged = make([]bool, len(j.Job.Tests)), make([]bool, len(j.Job.Tests))
+	j.earlier = check.Earlier{}
+	for i, rules := range j.Checks {
+		j.earlier.Survey(rules, j.Job.Tests[i].Dir)
+	}
 	dir, err := j.Job.Write(j.path)
 	if err == nil && j.Job.Retry && j.Job.Listed != nil {
 		err = dir.Renumber(j.inbox.halted, ctest.Program{Path: j.Job.Program, Env: j.Job.Env, Keeper: j.node.Keeper, Scratch: j.path})

@@ -38,6 +38,7 @@ func (j *job) Announced(position int) {
 	test := &runningTest{position: position, start: time.Now(), output: ctest.NewCapture(j.Job.Options.Limits())}
 	if rules, checked := j.Checks[position]; checked {
 		test.checker = rules.Start()
+		test.checker.Earlier = j.earlier
 	}
 	j.running = append(j.running, test)
 }
