@@ -54,6 +54,11 @@ func execute(root *cobra.Command, args []string) (err error) {
 			return err
 		}
 	}
+	if strings.HasPrefix(name, cobra.ShellCompRequestCmd) {
+		for _, cmd := range slices.Concat(root.Commands(), []*cobra.Command{root}) {
+			completeFlags(cmd)
+		}
+	}
 	root.SetArgs(append([]string{}, args...))
 	return root.Execute()
 }

@@ -12,21 +12,33 @@ import (
 // takesRunFlags is the annotation of a command that selects tests as run does.
 const takesRunFlags = "takesRunFlags"
 
-// withRunFlags gives a command the flags of run, and completion of the config's names.
+// withRunFlags gives a command the flags of run, and completion of the config's suites.
 func withRunFlags(cmd *cobra.Command) *cobra.Command {
 	config.AddRunFlags(cmd.Flags())
 	cmd.Annotations = map[string]string{takesRunFlags: "yes"}
 	cmd.Args = cobra.ArbitraryArgs
 	cmd.ValidArgsFunction = completeNames(func(n config.Names) []string { return n.Suites })
-	for flag, pick := range map[string]func(config.Names) []string{
-		"model":    func(n config.Names) []string { return n.Models },
-		"variant":  func(n config.Names) []string { return n.Variants },
-		"tag":      func(n config.Names) []string { return n.Tags },
-		"skip-tag": func(n config.Names) []string { return n.Tags },
-	} {
-		cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, completeNames(pick)))
-	}
 	return cmd
+}
+
+// completeFlags completes the values of those flags of a command that take a name or one of a few words.
+func completeFlags(cmd *cobra.Command) {
+	completions := map[string]cobra.CompletionFunc{
+		"model":    completeNames(func(n config.Names) []string { return n.Models }),
+		"variant":  completeNames(func(n config.Names) []string { return n.Variants }),
+		"suite":    completeNames(func(n config.Names) []string { return n.Suites }),
+		"tag":      completeNames(func(n config.Names) []string { return n.Tags }),
+		"skip-tag": completeNames(func(n config.Names) []string { return n.Tags }),
+		"preset":   completeNames(func(n config.Names) []string { return n.Presets }),
+	}
+	for flag, words := range config.Choices() {
+		completions[flag] = cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)
+	}
+	for flag, complete := range completions {
+		if cmd.Flags().Lookup(flag) != nil {
+			cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, complete))
+		}
+	}
 }
 
 // completeNames completes the last of a list of names with commas between them.

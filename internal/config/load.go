@@ -162,7 +162,7 @@ func Locate(flags *pflag.FlagSet) (testDir, history string, err error) {
 }
 
 // Names are the words that a config adds to the command line.
-type Names struct{ Models, Variants, Suites, Tags []string }
+type Names struct{ Models, Variants, Suites, Tags, Presets []string }
 
 // Complete returns the names for shell completion. A config that cannot be read has none.
 func Complete(flags *pflag.FlagSet) Names {
@@ -171,5 +171,21 @@ func Complete(flags *pflag.FlagSet) Names {
 		return Names{}
 	}
 	f := l.file
-	return Names{f.catalog.ModelNames(), f.catalog.VariantNames(), f.suiteNames(), f.tagNames()}
+	names := Names{Models: f.catalog.ModelNames(), Variants: f.catalog.VariantNames(), Suites: f.suiteNames(), Tags: f.tagNames()}
+	presets, _ := preset.List(preset.Source{Dir: l.cwd, Env: os.Environ()}) // most projects have none
+	for _, entry := range presets {
+		names.Presets = append(names.Presets, entry.Name)
+	}
+	return names
+}
+
+// Choices returns the values of each flag that has a fixed few.
+func Choices() map[string][]string {
+	choices := map[string][]string{}
+	for _, s := range allSettings() {
+		if len(s.choices) > 0 {
+			choices[s.name] = s.choices
+		}
+	}
+	return choices
 }
