@@ -97,7 +97,8 @@ func (b *bench) steps() ([]row, error) {
 	for i := 1; i <= count; i++ {
 		var needs, files []string
 		for child := 2 * i; child <= min(2*i+1, count); child++ {
-			needs, files = append(needs, fmt.Sprint("s", child)), append(files, fmt.Sprint("out/", child))
+			needs = append(needs, fmt.Sprint("s", child))
+			files = append(files, fmt.Sprint("out/", child))
 		}
 		fmt.Fprintf(&config, "  s%d: {run: [touch, out/%[1]d], outputs: [out/%[1]d], needs: [%s]}\n", i, strings.Join(needs, ", "))
 		fmt.Fprintf(&makefile, "out/%d: %s\n\t@touch $@\n", i, strings.Join(files, " "))

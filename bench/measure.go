@@ -89,7 +89,8 @@ func sameVerdicts(theirs, ours string) (int, error) {
 		}
 		verdicts[i] = map[string]result.Status{}
 		for _, test := range run.Tests {
-			if verdicts[i][test.Name] = test.Outcome().Status; !test.Outcome().Status.OK() {
+			verdicts[i][test.Name] = test.Outcome().Status
+			if !test.Outcome().Status.OK() {
 				verdicts[i][test.Name] = result.Failed
 			}
 		}

@@ -185,7 +185,8 @@ func (b *bench) project(tree string) (rows []row, err error) {
 func (b *bench) replayGenerated() ([]row, error) {
 	random, seconds := rand.New(rand.NewPCG(1, 1)), make([]float64, 1000)
 	for i := range seconds {
-		if seconds[i] = random.Float64() * 0.03; random.IntN(25) == 0 {
+		seconds[i] = random.Float64() * 0.03
+		if random.IntN(25) == 0 {
 			seconds[i] = random.Float64() * 4
 		}
 	}

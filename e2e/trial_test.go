@@ -83,7 +83,8 @@ func (t *trial) start(cmd *exec.Cmd) *started {
 	output, err := os.CreateTemp(t.dir, "output")
 	t.must(err)
 	t.Cleanup(func() { _ = output.Close() })
-	if cmd.Stderr = output; cmd.Stdout == nil {
+	cmd.Stderr = output
+	if cmd.Stdout == nil {
 		cmd.Stdout = output
 	}
 	t.must(cmd.Start())

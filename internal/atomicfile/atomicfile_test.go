@@ -94,7 +94,8 @@ func TestLockLosesNoUpdate(t *testing.T) {
 	for i := range errs {
 		all.Go(func() {
 			unlock, err := Lock(t.Context(), path)
-			if errs[i] = err; err != nil {
+			errs[i] = err
+			if err != nil {
 				return
 			}
 			defer unlock()

@@ -66,9 +66,12 @@ func openStream(path string) (*os.File, error) {
 	if err == nil && isDescriptor(path) {
 		// A copy shares the position with others who write there, and works for a socket too.
 		fd, err = unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
-	} else if fd, err = unix.Open(path, unix.O_WRONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0); err == nil {
-		// Only the open was not to block: a pipe without a reader is an error, not a hang.
-		_ = unix.SetNonblock(fd, false)
+	} else {
+		// Only the open is not to block: a pipe without a reader is an error, not a hang.
+		fd, err = unix.Open(path, unix.O_WRONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+		if err == nil {
+			_ = unix.SetNonblock(fd, false)
+		}
 	}
 	if err != nil {
 		return nil, err

@@ -63,7 +63,8 @@ func unescapeCatchName(spec string) (name string, ok bool) {
 		case ',', '[', ']':
 			return "", false
 		case '\\':
-			if i++; i == len(spec) {
+			i++
+			if i == len(spec) {
 				return "", false
 			}
 		}
@@ -140,7 +141,8 @@ func (c *catch) element(name string, a attributes, t *transcript) {
 		// After a fatal signal Catch2 ends the case as it dies; ctest's word for the crash says more.
 		if t.running() && !c.crashed {
 			r := c.outcome(a.get("success"), a.get("skips"), a.get("durationInSeconds"))
-			if c.streamed[t.last.name] = r; r.ending == skipped && c.assertionFailed {
+			c.streamed[t.last.name] = r
+			if r.ending == skipped && c.assertionFailed {
 				r.ending = unclear // an expected failure outranks a skip
 			}
 			t.end(r.ending)

@@ -97,9 +97,11 @@ func (g *gtest) read(line []byte, t *transcript) {
 		return
 	}
 	t.keep(line)
-	if e := gtestEnding(line, t.last.name); g.saidSkipped && e != unended && e != skipped {
+	switch e := gtestEnding(line, t.last.name); {
+	case e == unended:
+	case g.saidSkipped && e != skipped:
 		t.end(unclear)
-	} else if e != unended {
+	default:
 		t.end(e)
 	}
 }

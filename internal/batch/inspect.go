@@ -47,7 +47,8 @@ func inspect(program string) catchVersion {
 		}
 		for _, sign := range signs {
 			if bytes.Contains(buffer[:n], []byte(sign.text)) {
-				if found = sign.version; found == catch2 {
+				found = sign.version
+				if found == catch2 {
 					return found
 				}
 			}

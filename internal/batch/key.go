@@ -52,11 +52,13 @@ func (b *Batcher) define(t *ctest.Test) (d definition, ok bool) {
 	if !t.Complete || t.Disabled || tied || len(t.Command) < 2 {
 		return d, false
 	}
-	if d, ok = gtestCase(t.Command); ok {
+	d, ok = gtestCase(t.Command)
+	if ok {
 		ok = d.takeProperties(t, gtestSkipProperty())
 		return d, ok
 	}
-	if d, ok = catchCase(t); !ok || !d.takeProperties(t, catchSkipProperty()) {
+	d, ok = catchCase(t)
+	if !ok || !d.takeProperties(t, catchSkipProperty()) {
 		return d, false
 	}
 	d.catch = b.catchVersionOf(t.Command[0])

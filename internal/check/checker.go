@@ -79,7 +79,8 @@ func (c *Checker) Write(p []byte) (int, error) {
 		text, ended := bytes.CutSuffix(line, []byte("\n"))
 		for len(c.line)+len(text) > lineLimit {
 			room := lineLimit - len(c.line)
-			c.line, text = append(c.line, text[:room]...), text[room:]
+			c.line = append(c.line, text[:room]...)
+			text = text[room:]
 			c.scan(c.line, lineLimit-overlap)
 			c.line = append(c.line[:0], c.line[lineLimit-overlap:]...)
 		}

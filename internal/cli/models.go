@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 
@@ -40,7 +41,13 @@ func (s *session) models() error {
 		if unlisted != nil {
 			return "?"
 		}
-		return fmt.Sprint(len(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !selects(name) })))
+		selected := 0
+		for _, name := range names {
+			if selects(name) {
+				selected++
+			}
+		}
+		return strconv.Itoa(selected)
 	}
 	out := bufio.NewWriter(os.Stdout)
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
@@ -83,7 +90,8 @@ func (s *session) testNames() (names []string, err error) {
 			if err != nil {
 				return nil, err
 			}
-			tests, listed[suite.TestDir] = append(tree.Tests, tests...), true
+			tests = append(tree.Tests, tests...)
+			listed[suite.TestDir] = true
 		}
 		for i := range tests {
 			names = append(names, tests[i].Name)

@@ -69,7 +69,8 @@ func (s *session) gpuRequest() gpu.Request {
 
 func (r *run) addNode(n *runner.Node, pool gpu.Pool) {
 	n.GPUs, n.GPUVariables = pool.IDs, pool.Variables
-	r.runner.Nodes, r.machines.gpus = append(r.runner.Nodes, n), min(r.machines.gpus, pool.Count)
+	r.runner.Nodes = append(r.runner.Nodes, n)
+	r.machines.gpus = min(r.machines.gpus, pool.Count)
 }
 
 // have is what the nodes offer. A run that stopped before it had any lacks nothing that it knows of.

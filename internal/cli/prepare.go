@@ -25,7 +25,8 @@ func (s *session) stepGraph(choosers []chooser) (*steps.Graph, steps.Options, er
 		for _, i := range c.choose(commandTests(c.suite)).Tests {
 			wanted = append(wanted, c.suite.Commands[i].Needs...)
 		}
-		options.Parallel, options.Roots = max(options.Parallel, c.suite.Parallel), append(options.Roots, c.suite.TestDir)
+		options.Parallel = max(options.Parallel, c.suite.Parallel)
+		options.Roots = append(options.Roots, c.suite.TestDir)
 	}
 	graph, err := s.Steps.Resolve(wanted)
 	if err == nil {

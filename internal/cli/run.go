@@ -95,7 +95,8 @@ func (s *session) run() error {
 	defer closeConsole()
 	r.openJournals()
 	r.emit(result.Event{Kind: result.Began, Run: began})
-	if err = r.carryOut(choosers, graph, stepOptions); isUsage(err) {
+	err = r.carryOut(choosers, graph, stepOptions)
+	if isUsage(err) {
 		r.closeJournals()
 		return err
 	}
@@ -164,9 +165,11 @@ func (r *run) notice(text string) {
 
 // fail records an error, unless it is only the stop that cut some work short.
 func (r *run) fail(ctx context.Context, err error) {
-	if _, isStop := errors.AsType[result.Stop](err); err != nil && (!isStop || !r.runner.NoteStop(ctx)) {
-		r.emit(result.Event{Kind: result.Problem, Text: err.Error()})
+	_, isStop := errors.AsType[result.Stop](err)
+	if err == nil || isStop && r.runner.NoteStop(ctx) {
+		return
 	}
+	r.emit(result.Event{Kind: result.Problem, Text: err.Error()})
 }
 
 // carryOut runs the steps, and then each suite. It returns what kept it from having nodes.

@@ -107,9 +107,12 @@ func isStream(path string) bool {
 func (r *runReports) add(suite *config.Suite) {
 	i := slices.IndexFunc(r.junit, func(report *junitReport) bool { return report.path == suite.JUnit })
 	if i < 0 {
-		i, r.junit = len(r.junit), append(r.junit, &junitReport{path: suite.JUnit})
+		i = len(r.junit)
+		r.junit = append(r.junit, &junitReport{path: suite.JUnit})
 	}
-	r.junit[i].suites, r.junit[i].parallel = append(r.junit[i].suites, suite.Name), max(r.junit[i].parallel, suite.Parallel)
+	report := r.junit[i]
+	report.suites = append(report.suites, suite.Name)
+	report.parallel = max(report.parallel, suite.Parallel)
 }
 
 // lock waits for any other run that writes the same report.

@@ -34,7 +34,8 @@ func (r *run) runSuite(c chooser, done steps.Results) (planned bool) {
 	live = live && failedStep == ""
 
 	tree, err := r.open(listing, c.suite, stepEnv(c.suite, done))
-	if live = live && err == nil; live {
+	live = live && err == nil
+	if live {
 		if ctest.HasTests(tree.Dir) {
 			tree.MakeTemporary()
 		}
@@ -65,7 +66,8 @@ func (r *run) runSuite(c chooser, done steps.Results) (planned bool) {
 // hook runs a tree's pre- or post-test commands.
 func (r *run) hook(ctx context.Context, commands func(context.Context) (string, error)) error {
 	printed, err := commands(ctx)
-	if printed = strings.TrimSpace(printed); printed != "" {
+	printed = strings.TrimSpace(printed)
+	if printed != "" {
 		r.emit(result.Event{Kind: result.Notice, Text: printed})
 	}
 	return err

@@ -38,7 +38,8 @@ type chooser struct {
 }
 
 func (s *session) chooser(suite *config.Suite) (c chooser, err error) {
-	if c.suite = suite; s.RerunFailed {
+	c.suite = suite
+	if s.RerunFailed {
 		c.rerun, err = lastFailures(suite)
 	}
 	return c, err
@@ -141,7 +142,8 @@ func namesakeClasses(tests []ctest.Test, root string) map[int]string {
 		}
 		classes[i] = cmp.Or(filepath.ToSlash(folder), ".")
 		place := [2]string{tests[i].Name, classes[i]}
-		if seen[place]++; seen[place] > 1 {
+		seen[place]++
+		if seen[place] > 1 {
 			classes[i] += fmt.Sprintf(" (%d)", seen[place])
 		}
 	}

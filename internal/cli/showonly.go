@@ -62,7 +62,11 @@ func (s *session) listPresets() error {
 	}
 	fmt.Print("Available test presets:\n\n")
 	for _, entry := range entries {
-		fmt.Println(strings.TrimSuffix(console.Printable(fmt.Sprintf("  %q - %s", entry.Name, entry.DisplayName)), " - "))
+		line := fmt.Sprintf("  %q", entry.Name)
+		if entry.DisplayName != "" {
+			line += " - " + entry.DisplayName
+		}
+		fmt.Println(console.Printable(line))
 	}
 	return nil
 }

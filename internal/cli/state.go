@@ -42,7 +42,8 @@ func lastRunPath(flags *pflag.FlagSet) (string, error) {
 func lastFailures(suite *config.Suite) (map[string]bool, error) {
 	ours, noJournal := os.Stat(journalPath(suite.TestDir))
 	theirs, noLog := os.Stat(ctest.LastFailedPath(suite.TestDir))
-	if errors.Is(noJournal, fs.ErrNotExist) || noLog == nil && (noJournal != nil || theirs.ModTime().After(ours.ModTime())) {
+	ctestRanLast := noLog == nil && (noJournal != nil || theirs.ModTime().After(ours.ModTime()))
+	if ctestRanLast || errors.Is(noJournal, fs.ErrNotExist) {
 		return loggedFailures(suite.TestDir)
 	}
 	run, err := record.Read(journalPath(suite.TestDir))
@@ -53,7 +54,8 @@ func lastFailures(suite *config.Suite) (map[string]bool, error) {
 	for i := range run.Tests {
 		// A run of the whole tree may be taken up through a suite of it, and the other way round.
 		if test := &run.Tests[i]; test.Suite == suite.Name || test.Suite == "" || suite.Name == "" {
-			if listed = true; !test.Outcome().Status.OK() {
+			listed = true
+			if !test.Outcome().Status.OK() {
 				names[cmp.Or(test.Parent, test.Name)] = true
 			}
 		}

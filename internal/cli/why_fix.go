@@ -126,7 +126,8 @@ func (r *whyReport) property(tests []int, name string, values ...string) {
 		if len(lists[name]) > 0 {
 			call = "set_property(TEST %s APPEND PROPERTY %s %s)"
 		}
-		names, folders[test.Dir] = append(names, ctest.Quote(test.Name)), true
+		names = append(names, ctest.Quote(test.Name))
+		folders[test.Dir] = true
 	}
 	if len(folders) == 1 {
 		names = []string{strings.Join(names, " ")}

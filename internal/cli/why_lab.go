@@ -53,7 +53,8 @@ func (l *lab) takeCase(last *lastRun) (c why.Case, apart []int, err error) {
 	for i := range last.record.Tests {
 		test := &last.record.Tests[i]
 		if number, listed := numbers[history.Key{Suite: test.Suite, Name: test.Name, Class: test.Class}]; listed && test.Parent == "" {
-			if tests[number] = test; test == last.test {
+			tests[number] = test
+			if test == last.test {
 				l.victim = number
 			}
 		}

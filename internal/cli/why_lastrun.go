@@ -117,7 +117,8 @@ func pickTest(dir string, run *result.Run, found []*result.Test) (lastRun, error
 		}
 	}
 	var ran bool
-	if last.incident, ran = why.Incident(last.test); !ran {
+	last.incident, ran = why.Incident(last.test)
+	if !ran {
 		outcome := last.test.Outcome()
 		return last, fault.Usage(fmt.Errorf("the last run did not run %q: %s", last.test.Name, cmp.Or(outcome.Message, string(outcome.Status))), "")
 	}

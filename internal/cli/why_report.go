@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -45,13 +44,22 @@ func (r *whyReport) names(tests []int) string {
 		names = append(names, fmt.Sprint(len(tests)-shownTests, " more"))
 	}
 	last := len(names) - 1
-	return strings.TrimPrefix(strings.Join(names[:last], ", ")+" and ", " and ") + names[last]
+	if last == 0 {
+		return names[0]
+	}
+	return strings.Join(names[:last], ", ") + " and " + names[last]
 }
 
 // opening says what the search starts from.
 func (r *whyReport) opening(beside int) string {
 	defer r.out.Reset()
-	what := cmp.Or(map[result.Status]string{result.Passed: "passed", result.CutOff: "was cut off"}[r.incident.Status], "failed")
+	what := "failed"
+	switch r.incident.Status {
+	case result.Passed:
+		what = "passed"
+	case result.CutOff:
+		what = "was cut off"
+	}
 	r.say("In the last run %s %s, with %s around it.", r.name(r.lab.victim), what, phrase.Count(beside+len(r.apart), "test"))
 	for _, other := range r.namesakes {
 		argv := []string{"--class", other.Class}

@@ -43,7 +43,8 @@ func TestPrepareForgetsAnEarlierAttempt(t *testing.T) {
 		t.Fatalf("got %d processors, %v", test.Processors, err)
 	}
 	a := result.Attempt{Status: result.Passed}
-	if Collect(dir, &a); a.Status != result.Error {
+	Collect(dir, &a)
+	if a.Status != result.Error {
 		t.Errorf("got %s, though the wrapper never ran", a.Status)
 	}
 }

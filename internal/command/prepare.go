@@ -43,17 +43,7 @@ type receipt struct {
 // Prepare returns the ctest test that makes one attempt at a command. The
 // attempt's artifact folder will be below artifactRoot.
 func Prepare(spec Spec, self, scratchDir, artifactRoot string) (ctest.Test, error) {
-	var err error
-	if spec.Dir, err = filepath.Abs(spec.Dir); err == nil {
-		err = os.MkdirAll(scratchDir, 0o700)
-	}
-	if err == nil {
-		err = removeReceipt(scratchDir)
-	}
-	if err == nil {
-		err = writeJSON(filepath.Join(scratchDir, orderFile), order{formatVersion, spec, artifactRoot})
-	}
-	if err != nil {
+	if err := writeOrder(scratchDir, spec, artifactRoot); err != nil {
 		return ctest.Test{}, fmt.Errorf("preparing command %s: %w", spec.Name, err)
 	}
 	return ctest.Test{
@@ -66,6 +56,19 @@ func Prepare(spec Spec, self, scratchDir, artifactRoot string) (ctest.Test, erro
 		Properties: []ctest.Property{{Name: "SKIP_RETURN_CODE", Value: strconv.Itoa(exitSkipped)}},
 		Complete:   true,
 	}, nil
+}
+
+func writeOrder(scratchDir string, spec Spec, artifactRoot string) (err error) {
+	if spec.Dir, err = filepath.Abs(spec.Dir); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(scratchDir, 0o700); err != nil {
+		return err
+	}
+	if err := removeReceipt(scratchDir); err != nil {
+		return err
+	}
+	return writeJSON(filepath.Join(scratchDir, orderFile), order{formatVersion, spec, artifactRoot})
 }
 
 // Collect adds what the wrapper knows to an attempt that ctest has judged, and

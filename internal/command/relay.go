@@ -40,7 +40,8 @@ func (r *relay) connect(stdout, stderr *os.File, lines io.Writer) (out, errs *os
 		return nil, nil, nil, err
 	}
 	// One pipe keeps the order of both streams.
-	if errs = out; !sameFile(stdout, stderr) {
+	errs = out
+	if !sameFile(stdout, stderr) {
 		if errs, err = r.pipe(stderr, lines); err != nil {
 			out.Close()
 			return nil, nil, nil, err
@@ -78,7 +79,8 @@ func (r *relay) pump(from, to *os.File, lines io.Writer) {
 		if lines != nil && ready > 0 {
 			whole := bytes.LastIndexByte(buffer, '\n') + 1
 			if err != nil && whole < ready {
-				buffer, ready = append(buffer, '\n'), ready+1 // or it would run into another rank's line
+				buffer = append(buffer, '\n') // or it would run into another rank's line
+				ready++
 			} else if whole > 0 || ready < cap(buffer) {
 				ready = whole
 			}
@@ -144,7 +146,8 @@ const (
 )
 
 func (t *tail) Write(p []byte) (int, error) {
-	if t.text = append(t.text, p...); len(t.text) > 2*tailBytes {
+	t.text = append(t.text, p...)
+	if len(t.text) > 2*tailBytes {
 		t.text = append(t.text[:0], t.text[len(t.text)-tailBytes:]...)
 	}
 	return len(p), nil

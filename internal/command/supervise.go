@@ -99,7 +99,8 @@ func (s Spec) job() (launch.Job, error) {
 		job.Env = job.Env.With("PWD=" + s.Dir)
 	}
 	job.Env = job.Env.With(s.Env...)
-	if job.Argv = s.Argv; s.Shell != "" {
+	job.Argv = s.Argv
+	if s.Shell != "" {
 		job.Argv = proc.Shell(s.Shell)
 	}
 	return job, nil

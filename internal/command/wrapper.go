@@ -62,7 +62,9 @@ func (s Supervisor) attempt(stop context.Context, spec Spec, artifacts string) (
 	r.Cases = report.join(&r.Attempt)
 	checker.Finish(&r.Attempt, artifacts)
 
-	outcome.Message, outcome.Plain = r.Attempt.Message, outcome.Plain && r.Attempt.Message == outcome.Message
+	if r.Attempt.Message != outcome.Message {
+		outcome.Message, outcome.Plain = r.Attempt.Message, false
+	}
 	// Remove succeeds only on an empty folder.
 	if os.Remove(artifacts) != nil {
 		outcome.Detail = "ctestrun: artifacts are in " + artifacts + "\n" + outcome.Detail

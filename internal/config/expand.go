@@ -88,7 +88,8 @@ type expansion struct {
 }
 
 func (e *expansion) add(size int, err error) {
-	if e.size += size; e.size > maxExpanded {
+	e.size += size
+	if e.size > maxExpanded {
 		err = fmt.Errorf("with its placeholders filled in, the config passes %d MiB", maxExpanded>>20)
 	}
 	e.err = cmp.Or(e.err, err)
@@ -159,7 +160,8 @@ func (x *expander) variables(env environ.List, pairs []string) (filled []string)
 
 // with returns the parameters with more on top, filled in.
 func (x *expander) with(more params) params {
-	if x.add(len(x.params), nil); x.err != nil {
+	x.add(len(x.params), nil)
+	if x.err != nil {
 		return params{}
 	}
 	p := maps.Clone(x.params)
@@ -210,7 +212,8 @@ func (x *expander) command(c Command, env environ.List) Command {
 	c.Env = x.variables(env, c.Env)
 	if strings.Contains(c.Shell, "{") && x.err == nil {
 		line, values, err := steps.FillShell(c.Shell, x.params)
-		c.Shell, c.Env = line, append(c.Env, values...)
+		c.Shell = line
+		c.Env = append(c.Env, values...)
 		x.add(len(strings.Join(values, "")), err)
 	}
 	c.Requires, c.Needs, c.Checks = x.requirements(c.Requires), x.requests(c.Needs), x.rules(c.Checks)

@@ -105,7 +105,8 @@ func named(read func(name string, value node)) func(node) {
 	return func(n node) {
 		count := 0
 		for key, value := range n.entries() {
-			if count++; count > maxNames {
+			count++
+			if count > maxNames {
 				key.failf("", "there are more than %d", maxNames)
 			}
 			read(plainName(key), value)
@@ -181,7 +182,8 @@ func (f *file) decodeModel(name string, n node) {
 	if len(model.Include)+len(model.Exclude) == 0 {
 		n.failf("`include: .` selects every test", "a model needs include or exclude")
 	}
-	f.catalog.Models, f.models[name] = append(f.catalog.Models, model), extras
+	f.catalog.Models = append(f.catalog.Models, model)
+	f.models[name] = extras
 }
 
 func (f *file) decodeVariant(name string, n node) {

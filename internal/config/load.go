@@ -30,7 +30,8 @@ func newLoader(flags *pflag.FlagSet) (*loader, error) {
 	l := &loader{cwd: cwd, flags: flagLayer(flags, "", cwd), variables: variableLayer(cwd), file: &file{root: cwd}}
 	path := resolve(cwd, cmp.Or(l.flags.last("config").text, l.variables.last("config").text))
 	if path == "" {
-		if path, err = findFile(cwd); path == "" {
+		path, err = findFile(cwd)
+		if path == "" {
 			return l, err
 		}
 	}

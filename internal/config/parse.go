@@ -204,7 +204,8 @@ func parseFilters(text string) ([]*pattern.Pattern, error) {
 func parseNames(text string) ([]string, error) {
 	names := strings.Split(text, ",")
 	for i := range names {
-		if names[i] = strings.TrimSpace(names[i]); names[i] == "" {
+		names[i] = strings.TrimSpace(names[i])
+		if names[i] == "" {
 			return nil, invalid(text, "holds an empty name", "")
 		}
 	}

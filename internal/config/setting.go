@@ -86,7 +86,10 @@ func (t table) spelled(spelling string) *setting {
 	long, isLong := strings.CutPrefix(spelling, "--")
 	for i := range t {
 		s := &t[i]
-		if isLong && long == s.name || s.short != "" && spelling == s.short || s.also != "" && slices.Contains(strings.Fields(s.also), spelling) {
+		switch {
+		case isLong && long == s.name,
+			s.short != "" && spelling == s.short,
+			s.also != "" && slices.Contains(strings.Fields(s.also), spelling):
 			return s
 		}
 	}

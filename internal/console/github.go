@@ -117,7 +117,8 @@ func appendJobSummary(path string, d *digest) error {
 	}
 	var text strings.Builder
 	for _, block := range jobSummary(d) {
-		if block = "\n" + block + "\n"; int(info.Size())+text.Len()+len(block) <= maxJobSummaryBytes {
+		block = "\n" + block + "\n"
+		if int(info.Size())+text.Len()+len(block) <= maxJobSummaryBytes {
 			text.WriteString(block)
 		}
 	}

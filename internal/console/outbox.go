@@ -118,7 +118,8 @@ func (o *outbox) stream(w io.Writer) {
 		case <-o.full:
 		case <-o.closing:
 		}
-		if text, last = o.take(text); len(text) > 0 {
+		text, last = o.take(text)
+		if len(text) > 0 {
 			_, _ = w.Write(text)
 		}
 	}

@@ -157,7 +157,8 @@ func lastLines(output string, n int) (lines []string, before int) {
 	before = max(0, strings.Count(output, "\n")+1-n)
 	seen := 0
 	for line := range strings.SplitSeq(output, "\n") {
-		if seen++; seen > before {
+		seen++
+		if seen > before {
 			lines = append(lines, clip(line, maxLineBytes))
 		}
 	}

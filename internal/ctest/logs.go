@@ -55,7 +55,8 @@ func (d *Directory) CopyLog(w io.Writer, total int, keep func(test int) bool) er
 			line = nil
 		default:
 			if test, rest, ok := d.logHeading(line); ok {
-				if keeping = test >= 0 && keep(test); keeping {
+				keeping = test >= 0 && keep(test)
+				if keeping {
 					line = fmt.Appendf(nil, "%d/%d %s", d.Tests[test].Number, total, rest)
 				}
 			}

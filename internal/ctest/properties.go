@@ -31,7 +31,8 @@ func (t *Tree) define(entry listed) (Test, error) {
 		test.Command[0] = shared(test.Command[0])
 	}
 	// ctest starts in a private directory, and a relative path must not.
-	if test.Dir = shared(test.Dir); !filepath.IsAbs(test.Dir) {
+	test.Dir = shared(test.Dir)
+	if !filepath.IsAbs(test.Dir) {
 		// An empty one is an error, which stays ctest's to report.
 		if test.Dir != "" {
 			test.Added = []Property{{"WORKING_DIRECTORY", filepath.ToSlash(t.resolve(test.Dir))}}

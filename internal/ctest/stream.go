@@ -93,7 +93,8 @@ func (s *Stream) output() bool {
 			return false
 		}
 		n, _ := strconv.Atoi(string(number))
-		if s.continuing = s.running[n]; s.continuing == nil {
+		s.continuing = s.running[n]
+		if s.continuing == nil {
 			return false
 		}
 		text = text[min(len(text), 12)-len(rest):]
@@ -232,7 +233,8 @@ func (d *Directory) recognise(number int, printed string) int {
 			test--
 		}
 	}
-	if d.recognised[number] = test; test >= 0 {
+	d.recognised[number] = test
+	if test >= 0 {
 		d.claimed[test] = true
 	}
 	return test

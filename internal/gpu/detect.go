@@ -87,7 +87,8 @@ func parseNvidia(output string) (ids []string) {
 			if last >= 0 && strings.HasPrefix(ids[last], "GPU-") {
 				ids = ids[:last]
 			}
-			ids, split = append(ids, uuid), true
+			ids = append(ids, uuid)
+			split = true
 		}
 	}
 	if split {

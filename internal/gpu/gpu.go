@@ -122,7 +122,8 @@ func (p Pool) limit() string {
 // visible reads a list as the runtimes do: up to the first entry that names no device, such as -1.
 func visible(list string) (ids []string) {
 	for id := range strings.SplitSeq(list, ",") {
-		if id = strings.TrimSpace(id); !isID(id) || slices.Contains(ids, id) {
+		id = strings.TrimSpace(id)
+		if !isID(id) || slices.Contains(ids, id) {
 			break
 		}
 		ids = append(ids, id)

@@ -45,7 +45,8 @@ func (o *outputs) add(a *result.Attempt) int {
 	weight := passWeight
 	if !a.Status.OK() {
 		weight = failureWeight
-		if o.failures++; o.failures <= leadingFailures {
+		o.failures++
+		if o.failures <= leadingFailures {
 			weight = leadingWeight
 		}
 	}

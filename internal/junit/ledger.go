@@ -53,7 +53,8 @@ func (l *ledger) add(run *result.Run, index int) (unfinished []int) {
 		}
 		if place == nowhere {
 			place = len(l.tests)
-			l.tests, l.entries = append(l.tests, test), append(l.entries, entry{lastRun: index, lane: from})
+			l.tests = append(l.tests, test)
+			l.entries = append(l.entries, entry{lastRun: index, lane: from})
 		} else if len(test.Attempts) > 0 {
 			l.entries[place].lastRun = index
 			l.addAttempts(place, &test, from)
@@ -150,7 +151,8 @@ func (l *ledger) addAttempts(place int, later *result.Test, from lane) {
 		if i, seen := known[executionOf(&a)]; seen && !lanes[i].excludes(from) {
 			lanes[i] = max(lanes[i], from) // whichever says more
 		} else {
-			test.Attempts, lanes = append(test.Attempts, a), append(lanes, from)
+			test.Attempts = append(test.Attempts, a)
+			lanes = append(lanes, from)
 		}
 	}
 	if mixed || from != first {

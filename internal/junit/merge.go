@@ -107,7 +107,8 @@ func mergedPolicy(runs []*result.Run) result.Policy {
 		case "error":
 			p.NoTests = "error"
 		case "ignore":
-			if ignoring++; ignoring == len(runs) {
+			ignoring++
+			if ignoring == len(runs) {
 				p.NoTests = "ignore"
 			}
 		}

@@ -59,7 +59,8 @@ func read(in io.Reader) (*result.Run, error) {
 			return nil, err
 		}
 		if start, ok := token.(xml.StartElement); ok {
-			if roots++; roots > 1 {
+			roots++
+			if roots > 1 {
 				return nil, errors.New("it holds more than one XML document; keep each report in a file of its own")
 			}
 			if !isSuite(start) {

@@ -88,7 +88,8 @@ func (s *scanner) next() (xml.Token, error) {
 	}
 	switch token := token.(type) {
 	case xml.StartElement:
-		if s.open = append(s.open, token.Name); s.depth() > maxDepth {
+		s.open = append(s.open, token.Name)
+		if s.depth() > maxDepth {
 			return nil, fmt.Errorf("line %d: elements nest deeper than the limit of %d", s.line(), maxDepth)
 		}
 	case xml.EndElement:

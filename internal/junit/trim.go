@@ -106,7 +106,8 @@ func (r *report) draft(keep allowance, limit int) *draft {
 }
 
 func (d *draft) Write(p []byte) (int, error) {
-	if d.size += len(p); d.size <= d.limit {
+	d.size += len(p)
+	if d.size <= d.limit {
 		d.chunks = append(d.chunks, strings.NewReader(string(p)))
 	} else {
 		d.chunks = nil
@@ -127,9 +128,11 @@ func textSizesOf(run *result.Run) textSizes {
 			switch size := min(max(len(a.Output), len(a.Message)), maxOutputSize); {
 			case size == 0:
 			case a.Status.OK():
-				t.ok, t.okTotal = append(t.ok, size), t.okTotal+size
+				t.ok = append(t.ok, size)
+				t.okTotal += size
 			default:
-				t.failed, t.failedTotal = append(t.failed, size), t.failedTotal+size
+				t.failed = append(t.failed, size)
+				t.failedTotal += size
 			}
 		}
 	}

@@ -211,5 +211,5 @@ func addProperty(properties *etree.Element, name, value string) {
 
 func seconds(d time.Duration) string {
 	ms := max(d, 0).Round(time.Millisecond).Milliseconds()
-	return strconv.FormatInt(ms/1000, 10) + "." + strconv.FormatInt(1000+ms%1000, 10)[1:]
+	return fmt.Sprintf("%d.%03d", ms/1000, ms%1000)
 }

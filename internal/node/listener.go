@@ -147,7 +147,8 @@ func (j *job) measure() {
 		if test.meter == nil && i < len(children) && children[i].Started.Sub(test.start).Abs() < slack {
 			test.meter = proc.NewMeter(children[i].PID)
 		}
-		if test.sampled = time.Now(); test.meter != nil {
+		test.sampled = time.Now()
+		if test.meter != nil {
 			test.meter.Sample()
 		}
 	}

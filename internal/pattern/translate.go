@@ -112,7 +112,8 @@ func (t *translator) group(start int) (consumes bool, err error) {
 		return false, t.fail(start, "unsupported (?",
 			"ctest has no flags or lookaround: use plain (...), [Aa] for either case, and an exclude pattern to leave tests out")
 	}
-	if t.depth++; t.depth > maxDepth {
+	t.depth++
+	if t.depth > maxDepth {
 		return false, t.fail(start, "groups nest too deeply", fmt.Sprintf("the limit is %d", maxDepth))
 	}
 	t.out.WriteString("(?:")
@@ -160,8 +161,7 @@ func (t *translator) class(start int) error {
 }
 
 func (t *translator) literal(b byte) {
-	const hex = "0123456789abcdef"
-	t.out.Write([]byte{'\\', 'x', hex[b>>4], hex[b&0xf]})
+	fmt.Fprintf(&t.out, `\x%02x`, b)
 }
 
 func (t *translator) done() bool { return t.at == len(t.expr) }

@@ -85,7 +85,8 @@ func findCycle(edges [][]int) []int {
 		if onPath[node] {
 			return path[slices.Index(path, node):]
 		}
-		path, onPath[node] = append(path, node), true
+		path = append(path, node)
+		onPath[node] = true
 		for _, next := range edges[node] {
 			if cycle := visit(next); cycle != nil {
 				return cycle

@@ -57,7 +57,9 @@ func newNeedGraph(tests []ctest.Test, among []int) *needGraph {
 		if slices.ContainsFunc(sorted[:count], func(i int) bool { return !tests[i].IsFixture() }) {
 			g.plain = append(g.plain, len(g.names))
 		}
-		g.names, g.tests, sorted = append(g.names, name), append(g.tests, sorted[:count]), sorted[count:]
+		g.names = append(g.names, name)
+		g.tests = append(g.tests, sorted[:count])
+		sorted = sorted[count:]
 	}
 
 	g.needs = make([][]int, len(g.names))

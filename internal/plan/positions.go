@@ -28,9 +28,11 @@ func ParsePositions(text string) (*Positions, error) {
 	values := []float64{1, blank, 1}
 	for i, field := range strings.Split(text, ",") {
 		value := float64(blank)
-		if field = strings.TrimSpace(field); field != "" {
+		field = strings.TrimSpace(field)
+		if field != "" {
 			var err error
-			if value, err = strconv.ParseFloat(field, 64); err != nil || !(math.Abs(value) <= math.MaxInt32) {
+			value, err = strconv.ParseFloat(field, 64)
+			if err != nil || math.IsNaN(value) || math.Abs(value) > math.MaxInt32 {
 				return nil, fmt.Errorf("%.40q is not a test number: expected START,END,STRIDE,NUMBER,... or a file that holds such a line", field)
 			}
 		}

@@ -52,7 +52,8 @@ func TestEveryTestIsHandedOutOnceAndOnlyPlainOnesInSlices(t *testing.T) {
 			}
 			handed = append(handed, slice.Tests...)
 		}
-		if slices.Sort(handed); !slices.Equal(handed, p.Runnable()) {
+		slices.Sort(handed)
+		if !slices.Equal(handed, p.Runnable()) {
 			t.Fatalf("handed out %v", handed)
 		}
 	})

@@ -105,7 +105,8 @@ func TestShardsCoverRandomTreesWhateverTheirOrder(t *testing.T) {
 				for at, i := range shard {
 					shard[at] = shuffled[i].Number - 1
 				}
-				if slices.Sort(shard); !slices.Equal(shard, shards[k]) || digestAgain != digest {
+				slices.Sort(shard)
+				if !slices.Equal(shard, shards[k]) || digestAgain != digest {
 					t.Fatalf("shard %d is %v of %s, and after shuffling %v of %s", k+1, shards[k], digest, shard, digestAgain)
 				}
 			}

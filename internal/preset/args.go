@@ -11,7 +11,8 @@ func (p *testPreset) args(expand func(string) string) []string {
 	var f flags
 	f.text("--build-config", p.Configuration)
 	for _, setting := range p.OverwriteConfigurationFile {
-		if setting = expand(setting); !strings.HasPrefix(setting, buildDirectory) {
+		setting = expand(setting)
+		if !strings.HasPrefix(setting, buildDirectory) {
 			f.text("--overwrite", setting)
 		}
 	}

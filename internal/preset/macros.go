@@ -37,7 +37,7 @@ func (c *catalog) fileMacros(file string) *macros {
 		"sourceDirName":   filepath.Base(dir),
 		"fileDir":         filepath.ToSlash(filepath.Dir(file)),
 		"dollar":          "$",
-		"hostSystemName":  strings.ToUpper(runtime.GOOS[:1]) + strings.Replace(runtime.GOOS[1:], "bsd", "BSD", 1),
+		"hostSystemName":  strings.ToUpper(runtime.GOOS[:1]) + runtime.GOOS[1:],
 		"pathListSep":     string(os.PathListSeparator),
 	}}
 }

@@ -154,12 +154,14 @@ func TestSweepsTellLeftoversFromWhatIsStillNeeded(t *testing.T) {
 	}
 	orphanWitness.expectAllGone()
 
-	if left = k.Sweep(patience); len(left) != 3 || !strings.Contains(fmt.Sprint(left), "{"+strconv.Itoa(server)+" ") {
+	left = k.Sweep(patience)
+	if len(left) != 3 || !strings.Contains(fmt.Sprint(left), "{"+strconv.Itoa(server)+" ") {
 		t.Errorf("got %v, want %d and the two that were running", left, server)
 	}
 	serverWitness.expectAllGone()
 	running.expectAllGone()
-	if left = k.Sweep(patience); left != nil {
+	left = k.Sweep(patience)
+	if left != nil {
 		t.Errorf("a second sweep found %v", left)
 	}
 }

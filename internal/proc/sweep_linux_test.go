@@ -138,7 +138,8 @@ func TestMeterRemembersChildrenThatHaveExited(t *testing.T) {
 	before := sampled.CPU()
 	p.Kill()
 	p.Wait()
-	if sampled.Sample(); sampled.CPU() != before {
+	sampled.Sample()
+	if sampled.CPU() != before {
 		t.Errorf("the reading went from %v to %v after the exit", before, sampled.CPU())
 	}
 }

@@ -64,7 +64,10 @@ func (p *pass) idleSlots() (idle int) {
 
 // dispatch gives work to whatever is idle.
 func (p *pass) dispatch(ctx context.Context) {
-	if p.halted = p.halted || ctx.Err() != nil && (!p.queue.Empty() || len(p.units) > 0); p.halted {
+	if ctx.Err() != nil && (!p.queue.Empty() || len(p.units) > 0) {
+		p.halted = true
+	}
+	if p.halted {
 		return
 	}
 	p.startWaves()
@@ -108,7 +111,8 @@ func (p *pass) rebalance() (waiting bool) {
 		if j.queue != p.queue || j.batch || j.answered || j.started == len(j.tests) {
 			continue
 		}
-		if waiting = true; j.recalled {
+		waiting = true
+		if j.recalled {
 			return true // one at a time, since its tests may fill the idle slots
 		}
 		if j.started == 0 || p.slots() == 1 {

@@ -78,7 +78,8 @@ func (p *pass) divide(tests []int) {
 		var sliced []int
 		spread := len(p.hosts) > 1 || p.seats(p.hosts[0].Node) > 0
 		sliced, tests = p.plan.Divide(tests, p.slots(), spread)
-		if p.queue = p.plan.Queue(sliced, p.slots()); !spread {
+		p.queue = p.plan.Queue(sliced, p.slots())
+		if !spread {
 			tests = p.openLanes(tests)
 		}
 	}
@@ -174,7 +175,9 @@ func (p *pass) start(j *job, position int) {
 		}
 	}
 	test := j.tests[position]
-	j.running, j.lastStart, j.started = append(j.running, position), time.Now(), j.started+1
+	j.running = append(j.running, position)
+	j.lastStart = time.Now()
+	j.started++
 	j.since[position] = j.lastStart
 	if t := &p.plan.Tests[test]; t.IsFixture() || len(t.FixturesRequired) > 0 {
 		p.begun[test] = j.host.Name
@@ -220,7 +223,8 @@ func (p *pass) isolate(j *job, position int, attempt *result.Attempt) {
 		p.finish(p.first+j.tests[position], *attempt)
 	}
 	p.leave(j, position)
-	j.closed[position], j.alone = true, append(j.alone, j.tests[position])
+	j.closed[position] = true
+	j.alone = append(j.alone, j.tests[position])
 }
 
 func (p *pass) takeBack(j *job, positions []int) {
@@ -228,7 +232,8 @@ func (p *pass) takeBack(j *job, positions []int) {
 	for _, position := range positions {
 		if position < len(j.tests) && !j.closed[position] {
 			p.leave(j, position)
-			j.closed[position], returned.Tests = true, append(returned.Tests, j.tests[position])
+			j.closed[position] = true
+			returned.Tests = append(returned.Tests, j.tests[position])
 		}
 	}
 	j.answered = true

@@ -74,7 +74,8 @@ func (r *Runner) Run(ctx context.Context, p *plan.Plan, files Files) (logs []str
 		}
 		// --stop-on-failure holds tests back, and they are due if the failure was a flaky one.
 		// A round that reached none of them would only repeat itself.
-		if todo = s.untried(runnable); len(todo) == 0 || len(todo) == waiting || len(s.failed(runnable)) > 0 || s.broken {
+		todo = s.untried(runnable)
+		if len(todo) == 0 || len(todo) == waiting || len(s.failed(runnable)) > 0 || s.broken {
 			break
 		}
 		r.Sweep()

@@ -41,7 +41,8 @@ func Request(ctx context.Context, self string, options []string, say func(string
 		job.salloc = salloc
 		return job, nil
 	}
-	if salloc.end(); errors.Is(err, io.EOF) {
+	salloc.end()
+	if errors.Is(err, io.EOF) {
 		err = fault.Broken(errors.New(said.after("cannot get a Slurm allocation")), "--slurm-arg passes an option to salloc")
 	}
 	return nil, err

@@ -29,7 +29,8 @@ func changes(base, env []string) []string {
 	}
 	var unset, set []string
 	for _, pair := range env {
-		if unmatched[pair]--; unmatched[pair] < 0 {
+		unmatched[pair]--
+		if unmatched[pair] < 0 {
 			set = append(set, pair)
 		}
 	}

@@ -46,7 +46,8 @@ func Escort(argv []string) error {
 	go func() {
 		passed, _ := io.Copy(input, os.Stdin)
 		// Without any input it is still waiting in a queue, and would not notice.
-		if _ = input.Close(); passed > 0 {
+		_ = input.Close()
+		if passed > 0 {
 			time.Sleep(leaveTime)
 		}
 		hangUp()

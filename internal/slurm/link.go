@@ -149,7 +149,8 @@ func (l *link) receive(ctx context.Context, patience int) (message, error) {
 		case <-ctx.Done():
 			return message{}, context.Cause(ctx)
 		case <-beats.C:
-			if silent++; l.heard.Swap(false) {
+			silent++
+			if l.heard.Swap(false) {
 				silent = 0
 			}
 		}

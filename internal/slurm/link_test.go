@@ -128,7 +128,8 @@ func TestASuitesEnvironmentIsRebasedOnTheNodes(t *testing.T) {
 	step := []string{"TMPDIR=/b", "HOSTNAME=login", "DROPPED=1", "SET=old", "CUDA_VISIBLE_DEVICES=0,1", "SLURM_JOB_ID=7", "SLURM_NTASKS=1"}
 	got := changed(testEnv(step, "n2"), changes(coordinator, suite))
 	want := []string{"ADDED=", "CUDA_VISIBLE_DEVICES=0", "HOSTNAME=n2", "SET=new", "SLURM_JOB_ID=7", "SLURM_OVERLAP=1", "TMPDIR=/b"}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 }

@@ -195,8 +195,10 @@ func (r *Remote) relayReports(c Coordinator, job *Job) {
 		return
 	}
 	_ = r.srun.input.Close() // a worker that can still hear us ends its tests
-	if stop := (result.Stop{Signal: m.Signal}); err == nil {
-		if err = stop; job.isOver(r.open) {
+	if err == nil {
+		stop := result.Stop{Signal: m.Signal}
+		err = stop
+		if job.isOver(r.open) {
 			c.Cancelled(stop)
 		}
 	}

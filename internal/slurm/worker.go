@@ -44,7 +44,8 @@ func (w Worker) Serve(stop context.Context, in io.Reader, out io.Writer) error {
 		defer private.Remove()
 		hello.GPUs, err = gpu.Find(ctx, w.GPUs)
 	}
-	if hello.Clock = time.Now(); err != nil {
+	hello.Clock = time.Now()
+	if err != nil {
 		hello.Failure, hello.Exit = err.Error(), fault.ExitCode(err)
 	}
 	if err := coordinator.send(message{Greeting: &hello}); err != nil || hello.Failure != "" {
@@ -107,7 +108,8 @@ func forward(ctx context.Context, reports <-chan node.Report, coordinator *link)
 	}()
 	for {
 		h := <-waiting
-		if time.Sleep(time.Until(h.due)); ctx.Err() != nil {
+		time.Sleep(time.Until(h.due))
+		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		if err := coordinator.send(message{Report: &h.Report}); err != nil {

@@ -59,7 +59,8 @@ func (g *Graph) label() {
 			if params := showParams(values(n), names); params != "" {
 				n.label += "[" + readable(params) + "]"
 			}
-			if taken[n.label]++; taken[n.label] > 1 {
+			taken[n.label]++
+			if taken[n.label] > 1 {
 				n.label += "#" + strconv.Itoa(taken[n.label])
 			}
 		}

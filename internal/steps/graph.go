@@ -121,7 +121,8 @@ func (g *Graph) visit(c Catalog, name string, given map[string]value) (*node, er
 		if err != nil {
 			return nil, err
 		}
-		n.needs, identity = append(n.needs, needed), append(identity, needed.id)
+		n.needs = append(n.needs, needed)
+		identity = append(identity, needed.id)
 	}
 	if s.err != nil {
 		return nil, fmt.Errorf("step %q: %w", name, s.err)
@@ -130,7 +131,8 @@ func (g *Graph) visit(c Catalog, name string, given map[string]value) (*node, er
 	n.id = digest(identity...)
 	if g.byID[n.id] == nil {
 		n.index = len(g.nodes)
-		g.nodes, g.byID[n.id] = append(g.nodes, n), n
+		g.nodes = append(g.nodes, n)
+		g.byID[n.id] = n
 	}
 	g.visited[key] = g.byID[n.id]
 	return g.byID[n.id], nil

@@ -53,7 +53,8 @@ func (r *runner) follow(n *node) (*output, error) {
 		lines.Split(o.splitLines)
 		for ended := false; !ended && lines.Scan(); {
 			var line []byte
-			if line, ended = bytes.CutSuffix(lines.Bytes(), o.mark); len(line) > 0 {
+			line, ended = bytes.CutSuffix(lines.Bytes(), o.mark)
+			if len(line) > 0 {
 				_, _ = o.capture.Write(line) // neither writer fails
 				_, _ = o.log.Write(line)
 				r.emit(result.Event{Kind: result.StepOutput, Step: &result.Step{Name: n.label}, Text: strings.TrimRight(string(line), "\r\n")})

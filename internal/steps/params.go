@@ -51,9 +51,12 @@ func splitWords(text string) (words []string, closed bool) {
 		case quote == 0 && (c == '\'' || c == '"'):
 			quote, inWord = c, true
 		case quote != 0 || !strings.ContainsRune(" \t\r\n", rune(c)):
-			word, inWord = append(word, c), true
+			word = append(word, c)
+			inWord = true
 		case inWord:
-			words, word, inWord = append(words, string(word)), nil, false
+			words = append(words, string(word))
+			word = nil
+			inWord = false
 		}
 	}
 	return words, quote == 0

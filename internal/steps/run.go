@@ -40,7 +40,8 @@ type Options struct {
 func (o *Options) bind(text string) string { return bind(text, o.Self, o.Root) }
 
 func (o *Options) path(path string) string {
-	if path = o.bind(path); filepath.IsAbs(path) {
+	path = o.bind(path)
+	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(o.Root, path)
@@ -215,11 +216,13 @@ func (g *Graph) walk(parallel int, settle func(n *node, needs outcome) outcome) 
 				outcomes[n.index] = settle(n, merge(n.needs, outcomes))
 				mu.Lock()
 				for _, next := range dependents[n.index] {
-					if waiting[next.index]--; waiting[next.index] == 0 {
+					waiting[next.index]--
+					if waiting[next.index] == 0 {
 						ready <- next
 					}
 				}
-				if left--; left == 0 {
+				left--
+				if left == 0 {
 					close(ready)
 				}
 				mu.Unlock()

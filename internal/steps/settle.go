@@ -97,7 +97,8 @@ func (r *runner) lock(ctx context.Context, n *node, path string) (unlock func(),
 	}
 	brief, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	if unlock, err = atomicfile.LockOn(brief, path+".lock"); err == nil || brief.Err() == nil || ctx.Err() != nil {
+	unlock, err = atomicfile.LockOn(brief, path+".lock")
+	if err == nil || brief.Err() == nil || ctx.Err() != nil {
 		return unlock, err
 	}
 	r.emit(result.Event{Kind: result.Notice, Text: "step " + n.label + " waits for another run of it to finish"})
@@ -148,7 +149,8 @@ func (r *runner) execute(ctx context.Context, n *node, needs outcome, step *resu
 	if err != nil {
 		return nil, err
 	}
-	if r.supervise(ctx, n, process, step); step.Status != result.Passed {
+	r.supervise(ctx, n, process, step)
+	if step.Status != result.Passed {
 		return nil, nil
 	}
 	values, err := readValues(valuesFile)

@@ -37,7 +37,8 @@ func (f freeTimes) take(span Span) (lane int) {
 	firstLeaf := len(f) / 2
 	i := 1
 	for i < firstLeaf {
-		if i *= 2; f[i] > span.Start {
+		i *= 2
+		if f[i] > span.Start {
 			i++
 		}
 	}

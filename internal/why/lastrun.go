@@ -17,9 +17,11 @@ const (
 
 // Incident is the attempt to explain: the test's first failure, or else its first run.
 func Incident(test *result.Test) (attempt result.Attempt, ran bool) {
-	for _, a := range slices.Backward(test.Attempts) {
-		failed := a.Status == result.Failed || a.Status == result.Error
-		if failed || !a.Start.IsZero() && a.Status != result.Skipped && attempt.Status != result.Failed && attempt.Status != result.Error {
+	for _, a := range test.Attempts {
+		if a.Status == result.Failed || a.Status == result.Error {
+			return a, true
+		}
+		if !ran && !a.Start.IsZero() && a.Status != result.Skipped {
 			attempt, ran = a, true
 		}
 	}
@@ -44,7 +46,8 @@ func CaseOf(victim int, tests map[int]*result.Test) Case {
 		if i := slices.IndexFunc(test.Attempts, around.Overlaps); i >= 0 && incident.Retry+test.Attempts[i].Retry == 0 {
 			c.Beside = append(c.Beside, Placement{number, test.Attempts[i].Start.Sub(incident.Start), test.Attempts[i].Duration})
 		} else if first.Start.Before(incident.Start) {
-			c.Earlier, ended[number] = append(c.Earlier, number), first.End()
+			c.Earlier = append(c.Earlier, number)
+			ended[number] = first.End()
 		}
 	}
 	slices.SortFunc(c.Beside, func(a, b Placement) int { return cmp.Or(cmp.Compare(a.Offset, b.Offset), a.Test-b.Test) })

@@ -22,11 +22,14 @@ func (s *search) pursue(v Verdict, tests []int) (done bool) {
 	}
 	tests = s.narrow(v, tests)
 	// If the harm outlasts the tests, a lock would not help.
-	done = v == FailsBeside && s.shows(FailsAfter, tests, 0) && s.confirm(FailsAfter, tests) || s.confirm(v, tests) || s.err != nil
-	if !done {
-		s.Tests = nil
+	if v == FailsBeside && s.shows(FailsAfter, tests, 0) && s.confirm(FailsAfter, tests) {
+		return true
 	}
-	return done
+	if s.confirm(v, tests) || s.err != nil {
+		return true
+	}
+	s.Tests = nil
+	return false
 }
 
 // narrow drops tests for as long as the effect stays. Only a trial that shows
@@ -85,7 +88,8 @@ func (s *search) confirm(v Verdict, tests []int) bool {
 // Every trial counts, also one whose tests missed each other: whether they
 // overlap can depend on whether the victim fails, so picking trials would bias the count.
 func (s *search) compare(v Verdict, tests []int, controls [][]int, proof Proof) (proven bool, enough []int) {
-	if s.begin(Confirming, len(tests)); s.err != nil {
+	s.begin(Confirming, len(tests))
+	if s.err != nil {
 		return false, nil
 	}
 	arms := append([][]int{tests}, controls...)

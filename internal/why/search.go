@@ -82,7 +82,8 @@ func (s *search) run(trial Trial) (failed bool) {
 			s.quiet.add(failed)
 		}
 	}
-	if s.company = !alone; failed {
+	s.company = !alone
+	if failed {
 		s.Failure = s.latest
 	} else {
 		s.length = s.latest.Victim.Duration
@@ -207,7 +208,8 @@ func (s *search) lasts(v Verdict, tests []int, before Tally) bool {
 	s.begin(RunningAlone, 0)
 	var since Tally
 	for v.hits(before) == 0 && s.shows(v, nil, 0) {
-		if since.add(v != NeedsFirst); v.luck(since, before) < chance {
+		since.add(v != NeedsFirst)
+		if v.luck(since, before) < chance {
 			s.Verdict, s.Tests, s.Proof, s.With, s.Without = v, tests, Once, since, before
 			return true
 		}

@@ -45,7 +45,8 @@ func newWorld(seed uint64) *world {
 func (w *world) Begin(Stage, int) {}
 
 func (w *world) Run(trial Trial) (Outcome, error) {
-	if w.budget--; w.budget < 0 {
+	w.budget--
+	if w.budget < 0 {
 		return Outcome{}, errBudget
 	}
 	o := Outcome{Victim: result.Attempt{Status: result.Passed, Start: zero(), Duration: 2 * time.Second}, Others: map[int]result.Attempt{}}

@@ -140,7 +140,8 @@ func (s *Stager) Stage(trial Trial) Staged {
 		if due := t.Offset - timed[0].Offset; due-cued >= grain && !s.Together {
 			// Each cue waits for the one before, so that they take one slot between them.
 			cue := ctest.Test{Name: "cue " + strconv.Itoa(len(p.Tests)), Cost: 1e30, Timeout: new(time.Duration), Added: after}
-			staged.Cues, p.Tests = append(staged.Cues, Cue{len(p.Tests), due}), append(p.Tests, cue)
+			staged.Cues = append(staged.Cues, Cue{len(p.Tests), due})
+			p.Tests = append(p.Tests, cue)
 			after, cued = []ctest.Property{ctest.Element("DEPENDS", cue.Alias())}, due
 		}
 		p.Tests[at(t.Test)].Add(after...)
