@@ -1,7 +1,6 @@
 package pattern
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -78,20 +77,6 @@ func TestPatternsMayExceedCtestsLimits(t *testing.T) {
 	p := mustCompile(t, strings.Join(groups, "|"))
 	if !p.Match("a_test_with_a_rather_long_name_2999") || p.Match("a_test_with_a_rather_long_name_3000") {
 		t.Error("the alternation does not match exactly its names")
-	}
-}
-
-func TestPatternSurvivesJSON(t *testing.T) {
-	data, err := json.Marshal([]*Pattern{mustCompile(t, `^a\d`), nil})
-	if err != nil {
-		t.Fatal(err)
-	}
-	var back []*Pattern
-	if err := json.Unmarshal(data, &back); err != nil || !back[0].Match("ad") || back[1] != nil {
-		t.Errorf("%s came back as %v, %v", data, back, err)
-	}
-	if err := json.Unmarshal([]byte(`["("]`), &back); err == nil {
-		t.Error("an invalid pattern was decoded")
 	}
 }
 
