@@ -28,6 +28,8 @@ type Listener interface {
 	Judged(test int, attempt result.Attempt)
 	// PassedOver ends a test that was announced after the gate had closed.
 	PassedOver(test int)
+	// Stranger names a test that ctest starts although the job does not hold it.
+	Stranger(name string)
 }
 
 // Stream reads what `ctest -V` prints. Each line of a test's output comes with
@@ -35,9 +37,6 @@ type Listener interface {
 type Stream struct {
 	dir      *Directory
 	listener Listener
-
-	// Strangers names the tests that ctest ran although the job does not hold them.
-	Strangers []string
 
 	line       []byte
 	continuing *announced // whose long line is being passed on in pieces
@@ -178,7 +177,7 @@ func (s *Stream) start(line string) bool {
 		s.starting.nameLines = strings.Count(s.dir.name(test), "\n")
 		s.listener.Announced(test)
 	} else {
-		s.Strangers = append(s.Strangers, name)
+		s.listener.Stranger(name)
 	}
 	return true
 }

@@ -23,6 +23,8 @@ func (r *transcript) Printed(test int, text []byte) { r.output[test] += string(t
 func (r *transcript) PassedOver(test int) {
 	r.lines = append(r.lines, fmt.Sprint(test, " passed over"))
 }
+func (r *transcript) Stranger(name string) { r.lines = append(r.lines, "stranger "+name) }
+
 func (r *transcript) Judged(test int, a result.Attempt) {
 	r.lines = append(r.lines, fmt.Sprintf("%d %s %s %q %s %q", test, a.Status, a.Kind, a.Message, a.Duration, r.output[test]))
 }
@@ -139,15 +141,15 @@ func TestStreamPassesOnALongLineInPieces(t *testing.T) {
 }
 
 func TestStreamGoesByNameWhenNumbersHaveMoved(t *testing.T) {
-	heard, stream := hear(t, []string{"a", "b"}, `    Start 1: new
+	heard, _ := hear(t, []string{"a", "b"}, `    Start 1: new
 1: Test timeout computed to be: 1
 1/2 Test #1: new ...   Passed    0.00 sec
     Start 2: a
 2: Test timeout computed to be: 1
 2/2 Test #2: a .....***Skipped   0.00 sec
 `, 100)
-	if len(heard.lines) != 2 || !strings.HasPrefix(heard.lines[1], "0 skipped") || !slices.Equal(stream.Strangers, []string{"new"}) {
-		t.Errorf("heard %q, with strangers %q", heard.lines, stream.Strangers)
+	if len(heard.lines) != 3 || heard.lines[0] != "stranger new" || !strings.HasPrefix(heard.lines[2], "0 skipped") {
+		t.Errorf("heard %q", heard.lines)
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"ctestrun/internal/check"
@@ -276,9 +275,6 @@ func (j *job) account(exit proc.Exit, stream *ctest.Stream) error {
 	if err != nil {
 		j.process.Kill() // nobody else will end the tests that it left running
 		j.cutOff = "ctest died while the test was running"
-		if len(stream.Strangers) > 0 {
-			err = fmt.Errorf("%w; the tree has changed since it was listed, and ctest also ran %s", err, strings.Join(stream.Strangers, ", "))
-		}
 		err = fmt.Errorf("%w\n%s", err, stream.Remarks())
 	}
 	for len(j.running) > 0 {

@@ -86,6 +86,11 @@ func (j *job) PassedOver(position int) {
 	}
 }
 
+// Stranger implements ctest.Listener.
+func (j *job) Stranger(name string) {
+	j.report(Report{Kind: Remarked, Text: "the tree has changed since it was listed, and ctest also runs " + name})
+}
+
 // Judged implements ctest.Listener.
 func (j *job) Judged(position int, attempt result.Attempt) {
 	i := j.find(position)

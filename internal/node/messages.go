@@ -64,6 +64,7 @@ const (
 	Finished                       // Test, Attempt, Cases
 	Returned                       // Tests: this job will not run them
 	Alone                          // Test, and Attempt if it ran: a batch cannot judge it
+	Remarked                       // Text: something that the user should know
 	Ended                          // Text: what broke, if anything did
 	Swept                          // Leftovers
 	Lost                           // Text: the node is gone, and none of its jobs will end

@@ -118,10 +118,12 @@ func (p *pass) rebalance() (waiting bool) {
 		if j.started == 0 || p.slots() == 1 {
 			continue
 		}
-		age, left := time.Since(j.lastStart), time.Duration(len(j.tests)-j.started)
-		wait := age + j.lastStart.Sub(j.created)/time.Duration(j.started)*(left-1)
-		if (starving && wait > worthMoving || !p.queue.Empty() && age > stalled) && wait*left > longest {
-			worst, longest = j, wait*left
+		age, left := time.Since(j.lastStart), len(j.tests)-j.started
+		pace := j.lastStart.Sub(j.created) / time.Duration(j.started)
+		wait := age + pace*time.Duration(left-1) // for the last of its tests
+		heldUp := starving && wait > worthMoving || !p.queue.Empty() && age > stalled
+		if total := wait * time.Duration(left); heldUp && total > longest {
+			worst, longest = j, total
 		}
 	}
 	if worst != nil {

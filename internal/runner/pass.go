@@ -149,8 +149,16 @@ func (p *pass) take(report node.Report) {
 	if j == nil {
 		return // it was abandoned
 	}
-	switch ofOneTest := report.Kind != node.Returned && report.Kind != node.Ended; {
-	case ofOneTest && report.Test >= len(j.tests):
+	switch {
+	case report.Kind == node.Ended:
+		p.end(j, report.Text)
+	case report.Kind == node.Remarked:
+		p.Emit(result.Event{Kind: result.Notice, Text: report.Text})
+	case report.Kind == node.Returned:
+		if j.recalled || j.batch {
+			p.takeBack(j, report.Tests)
+		}
+	case report.Test >= len(j.tests):
 		j.host.takeLease(report.Test-len(j.tests), report.Kind)
 	case report.Kind == node.Started:
 		p.start(j, report.Test)
@@ -160,10 +168,6 @@ func (p *pass) take(report node.Report) {
 		p.judge(j, report.Test, *report.Attempt, report.Cases)
 	case report.Kind == node.Alone:
 		p.isolate(j, report.Test, report.Attempt)
-	case report.Kind == node.Returned && (j.recalled || j.batch):
-		p.takeBack(j, report.Tests)
-	case report.Kind == node.Ended:
-		p.end(j, report.Text)
 	}
 }
 
