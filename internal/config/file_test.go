@@ -98,8 +98,9 @@ env: {Mixed_Case: "1.10"}
 `
 	project(t, FileName, clean)
 	reference := load(t, "--model Llama-3.10")
-	want(t, []any{reference.Deadline, reference.Suites[0].Models.Keeps("Lämä1"), reference.Env[len(reference.Env)-1]},
-		[]any{10 * time.Minute, true, "Mixed_Case=1.10"})
+	want(t, reference.Deadline, 10*time.Minute)
+	want(t, reference.Suites[0].Models.Keeps("Lämä1"), true)
+	want(t, reference.Env[len(reference.Env)-1], "Mixed_Case=1.10")
 
 	forms := saved(t, clean)
 	forms["markers"] = "---\n" + clean + "---\n"
@@ -146,7 +147,10 @@ func TestStarter(t *testing.T) {
 	text := Starter("b [ü]", "Debug", []models.Suggestion{{Name: "null", Include: "Null([^a-z]|$)", Tests: 2}}, labels)
 	dir := project(t, FileName, text)
 	s := suite(t, "")
-	want(t, []any{s.Name, s.TestDir, s.Options.BuildConfig, s.Models.Narrows()}, []any{"", filepath.Join(dir, "b [ü]"), "Debug", false})
+	want(t, s.Name, "")
+	want(t, s.TestDir, filepath.Join(dir, "b [ü]"))
+	want(t, s.Options.BuildConfig, "Debug")
+	want(t, s.Models.Narrows(), false)
 	want(t, suite(t, "--model null").Models.Keeps("NullTest"), true)
 	for _, label := range labels[:5] {
 		s, err := tryLoad(label)

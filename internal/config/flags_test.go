@@ -82,7 +82,8 @@ func TestCtestMeanings(t *testing.T) {
 		BuildConfig: "Debug", Timeout: 1500 * time.Millisecond, Repeat: "until-fail:4", FailedOutputSize: new(0), TestArgs: []string{"-v"},
 	})
 	s = suite(t, "-j")
-	want(t, []any{s.Parallel, s.ParallelChosen}, []any{max(2, usableCPUs()), false})
+	want(t, s.Parallel, max(2, usableCPUs()))
+	want(t, s.ParallelChosen, false)
 }
 
 func TestRerun(t *testing.T) {
@@ -140,7 +141,9 @@ func TestParseDuration(t *testing.T) {
 		"1h 30m": 90 * time.Minute, "10 min": 10 * time.Minute, "2 Hours": 2 * time.Hour,
 	} {
 		got, err := ParseDuration(text)
-		want(t, []any{text, got, err}, []any{text, d, nil})
+		if got != d || err != nil {
+			t.Errorf("%q: got %v, %v, want %v", text, got, err, d)
+		}
 	}
 	for _, text := range []string{"", "-5", "1,5", "1 5m", "00:60:00", "1e3", "5 months", "99999999999", "NaN"} {
 		_, err := ParseDuration(text)
@@ -156,7 +159,9 @@ func TestUntilClock(t *testing.T) {
 		"03:30": "59m59.5s", "1:30:10 AM": "9.5s", "01:30:00": "1ns", "01:29:59": "22h59m58.5s",
 	} {
 		got, err := untilClock(text, now)
-		want(t, []any{text, got.String(), err}, []any{text, left, nil})
+		if got.String() != left || err != nil {
+			t.Errorf("%q: got %v, %v, want %s", text, got, err, left)
+		}
 	}
 }
 

@@ -92,9 +92,17 @@ func refused(t testing.TB, line string, texts ...string) {
 func TestDefaults(t *testing.T) {
 	dir := project(t)
 	s := load(t, "")
-	want(t, []any{s.File, s.Root, s.Ctest, s.Deadline, s.Grace, len(s.Suites)}, []any{"", dir, "ctest", time.Duration(0), 10 * time.Second, 1})
+	want(t, s.File, "")
+	want(t, s.Root, dir)
+	want(t, s.Ctest, "ctest")
+	want(t, s.Deadline, time.Duration(0))
+	want(t, s.Grace, 10*time.Second)
+	want(t, len(s.Suites), 1)
 	only := s.Suites[0]
-	want(t, []any{only.TestDir, only.JUnit, only.Parallel, only.ParallelChosen}, []any{dir, filepath.Join(dir, "results.xml"), usableCPUs(), false})
+	want(t, only.TestDir, dir)
+	want(t, only.JUnit, filepath.Join(dir, "results.xml"))
+	want(t, only.Parallel, usableCPUs())
+	want(t, only.ParallelChosen, false)
 	for line, retries := range map[string]int{
 		"-j2": 1, "-j1": 0, "-j1 --retries 2": 2, "-j2 --repeat until-fail:3": 0, "-j2 --repeat until-pass:3": 1, "-j2 --retries 0": 0,
 	} {
@@ -156,7 +164,8 @@ func TestPreset(t *testing.T) {
 	want(t, os.Mkdir("sub", 0o755), nil)
 	t.Chdir(filepath.Join(dir, "sub"))
 	s = suite(t, "s")
-	want(t, []any{s.TestDir, s.Options.Timeout}, []any{filepath.Join(dir, "out"), 2 * time.Second})
+	want(t, s.TestDir, filepath.Join(dir, "out"))
+	want(t, s.Options.Timeout, 2*time.Second)
 }
 
 func TestPaths(t *testing.T) {
@@ -291,7 +300,9 @@ suites:
 		"x", "suite", "{other}", "${a}", "DUMP=${CTESTRUN_ARTIFACTS}/{a}", filepath.Join(dir, "suite.so"), "sh", filepath.Join(dir, "x"), dir,
 	})
 	c = s.Commands[1]
-	want(t, []any{c.Argv, len(c.Env), len(c.Needs)}, []any{[]string{"x", "1", "2"}, 0, 0})
+	want(t, c.Argv, []string{"x", "1", "2"})
+	want(t, len(c.Env), 0)
+	want(t, len(c.Needs), 0)
 	refused(t, "u --set moddel=x", `unknown parameter "moddel"`, `did you mean "model"?`)
 }
 
@@ -303,7 +314,8 @@ checks: {.: {no-files: "{root}/*.so"}}`)
 	s := suite(t, "")
 	want(t, s.Requires.Unmet(command.Have{}), "")
 	found, err := check.Find(".", s.ChecksFor("test").NoFiles[0])
-	want(t, []any{found, err}, []any{[]string{filepath.Join(dir, "p [1]{a}", "lib.so")}, nil})
+	want(t, found, []string{filepath.Join(dir, "p [1]{a}", "lib.so")})
+	want(t, err, nil)
 }
 
 func TestMinTimeLimit(t *testing.T) {
@@ -371,8 +383,10 @@ func TestLocateAndComplete(t *testing.T) {
 		AddLocateFlags(flags)
 		want(t, flags.Parse(strings.Fields(args)), nil)
 		got, history, err := Locate(flags)
-		want(t, []any{got, history, err}, []any{filepath.Join(dir, testDir), filepath.Join(dir, "h.json"), nil})
-		want(t, Complete(flags), Names{[]string{"m"}, []string{"v"}, []string{"s"}, []string{"x", "y"}})
+		want(t, got, filepath.Join(dir, testDir))
+		want(t, history, filepath.Join(dir, "h.json"))
+		want(t, err, nil)
+		want(t, Complete(flags), Names{Models: []string{"m"}, Variants: []string{"v"}, Suites: []string{"s"}, Tags: []string{"x", "y"}})
 	}
 }
 
