@@ -27,7 +27,7 @@ func TestImportRules(t *testing.T) {
 		"go.yaml.in/yaml/v3":      {"config"},
 		"github.com/beevik/etree": {"junit"},
 	}
-	withoutIO := []string{"result", "plan", "models", "pattern", "timeline"}
+	withoutIO := []string{"result", "plan", "models", "pattern", "timeline", "environ", "phrase"}
 	seen := 0
 	for line := range strings.Lines(strings.ReplaceAll(string(out), "ctestrun/internal/", "")) {
 		words := strings.Fields(line)
