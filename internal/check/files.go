@@ -74,7 +74,8 @@ func findNew(dir, glob string, earlier Earlier) ([]string, error) {
 	} else if len(files) == 0 {
 		return nil, fmt.Errorf("no file matches %s in %s", glob, dir)
 	}
-	if files = slices.DeleteFunc(files, earlier.untouched); len(files) == 0 {
+	files = slices.DeleteFunc(files, earlier.untouched)
+	if len(files) == 0 {
 		return nil, fmt.Errorf("only files from before the test match %s in %s", glob, dir)
 	}
 	return files, nil

@@ -119,7 +119,8 @@ func applySteps(p *plan.Plan, sel *selection, done steps.Results) {
 				blocked[i] = o.failed
 			}
 		}
-		if all = append(all, i); blocked[i] == "" && !sel.Pulled[sel.Tests[i]] {
+		all = append(all, i)
+		if blocked[i] == "" && !sel.Pulled[sel.Tests[i]] {
 			wanted = append(wanted, i)
 		}
 	}

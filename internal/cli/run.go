@@ -186,7 +186,8 @@ func (r *run) carryOut(choosers []chooser, graph *steps.Graph, options steps.Opt
 		}
 	}
 	var done steps.Results
-	if options.Emit = r.emit; r.SkipSteps {
+	options.Emit = r.emit
+	if r.SkipSteps {
 		done = graph.Recall(options)
 	} else {
 		done = graph.Run(r.stop, options)

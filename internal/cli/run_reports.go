@@ -46,7 +46,8 @@ func (s *session) claimReports(began *result.Run) (*runReports, error) {
 		}
 	}
 	unfinished := *began
-	if unfinished.Unfinished = true; s.Shard.Count > 0 && !s.RerunFailed {
+	unfinished.Unfinished = true
+	if s.Shard.Count > 0 && !s.RerunFailed {
 		unfinished.Shards = []result.Shard{*s.unplannedShard()}
 	}
 	files := r.others.files()
@@ -171,7 +172,8 @@ func (r *runReports) write(run *result.Run) (written []string, err error) {
 		part := run
 		if len(r.junit) > 1 {
 			part = run.Only(func(suite string) bool { return slices.Contains(report.suites, suite) })
-			if part.Parallel = report.parallel; report.untroubled == len(report.suites) {
+			part.Parallel = report.parallel
+			if report.untroubled == len(report.suites) {
 				part.Stop, part.Problems, part.Steps = result.Stop{}, nil, nil
 			}
 			// Whether anything was tested is asked of the whole call, not of each suite.

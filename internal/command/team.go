@@ -99,7 +99,8 @@ func (t *team) await(ctx context.Context) error {
 		case m := <-t.exits:
 			m.ended = true
 			if !m.exit.Success() {
-				if t.failed = append(t.failed, m); settled == nil {
+				t.failed = append(t.failed, m)
+				if settled == nil {
 					settled = time.After(settleTime)
 				}
 			}

@@ -116,7 +116,8 @@ func cause(a *result.Attempt) string {
 
 func reason(a *result.Attempt) string {
 	first, _, _ := strings.Cut(strings.TrimSpace(a.Message), "\n")
-	if first = cmp.Or(first, a.Kind); first == result.KindSkipped {
+	first = cmp.Or(first, a.Kind)
+	if first == result.KindSkipped {
 		return "" // the label says as much
 	}
 	return Printable(clip(strings.TrimSpace(first), maxLineBytes))

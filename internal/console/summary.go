@@ -143,7 +143,8 @@ func whyCommand(run *result.Run, t *result.Test) string {
 		if !slices.Contains([]string{"--test-dir", "--config", "--preset", "--presets-file"}, flag) {
 			continue
 		}
-		if argv = append(argv, arg); !joined && i+1 < len(run.Rerun) {
+		argv = append(argv, arg)
+		if !joined && i+1 < len(run.Rerun) {
 			argv = append(argv, run.Rerun[i+1])
 		}
 	}
