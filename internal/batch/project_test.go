@@ -68,6 +68,7 @@ type listener struct {
 func (*listener) Announced(int)                    {}
 func (*listener) Launched(int)                     {}
 func (*listener) PassedOver(int)                   {}
+func (*listener) Stranger(string)                  {}
 func (l *listener) Printed(_ int, text []byte)     { l.line(bytes.TrimSuffix(text, []byte("\n"))) }
 func (l *listener) Judged(_ int, a result.Attempt) { l.attempt = a }
 
