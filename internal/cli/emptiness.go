@@ -17,11 +17,13 @@ type emptiness struct {
 	matched  map[string]bool
 	reasons  []string
 	selected int
+	// checked tells for each pattern of checks whether any suite has such a test.
+	checked map[string]bool
 }
 
 func (e *emptiness) add(sel *selection) {
 	if e.matched == nil {
-		e.matched = map[string]bool{}
+		e.matched, e.checked = map[string]bool{}, map[string]bool{}
 	}
 	for _, model := range sel.suite.Models.Models {
 		if !slices.Contains(e.models, model.Name) {
@@ -31,6 +33,9 @@ func (e *emptiness) add(sel *selection) {
 		e.matched[model.Name] = e.matched[model.Name] || slices.ContainsFunc(sel.all, func(test ctest.Test) bool {
 			return model.Selects(test.Name) && sel.suite.Models.Keeps(test.Name)
 		})
+	}
+	for _, p := range sel.suite.CheckPatterns() {
+		e.checked[p.String()] = e.checked[p.String()] || slices.ContainsFunc(sel.all, func(test ctest.Test) bool { return p.Match(test.Name) })
 	}
 	if len(sel.all) == 0 && !sel.suite.CommandsOnly {
 		e.reasons = append(e.reasons, sel.suite.TestDir+" holds no tests; name the build folder with --test-dir")
@@ -59,4 +64,15 @@ func (s *session) refuseEmpty(empty *emptiness) error {
 		return &fault.Error{Exit: result.ExitNoTests, Err: errors.New(strings.Join(reasons, "; "))}
 	}
 	return nil
+}
+
+// idleChecks names the checks that apply to no test, as after a typo or a renaming.
+func (e *emptiness) idleChecks() (notes []string) {
+	for expr, applies := range e.checked {
+		if !applies {
+			notes = append(notes, fmt.Sprintf("the checks under `%s` did not run: no test has such a name", expr))
+		}
+	}
+	slices.Sort(notes)
+	return notes
 }

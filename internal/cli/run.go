@@ -211,6 +211,9 @@ func (r *run) carryOut(choosers []chooser, graph *steps.Graph, options steps.Opt
 		logs.dir.Remove()
 	}
 	if planned == len(choosers) {
+		for _, note := range r.empty.idleChecks() {
+			r.notice(note)
+		}
 		for _, reason := range r.empty.explain(r.RerunFailed) {
 			r.emit(result.Event{Kind: result.NoneSelected, Text: reason})
 		}

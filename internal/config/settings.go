@@ -125,6 +125,14 @@ func (s *Suite) ChecksFor(name string) check.Rules {
 	return rules
 }
 
+// CheckPatterns are the patterns of the tests that have checks.
+func (s *Suite) CheckPatterns() (patterns []*pattern.Pattern) {
+	for _, c := range s.checks {
+		patterns = append(patterns, c.tests)
+	}
+	return patterns
+}
+
 // LocksFor returns the resource locks that the config adds to the test.
 func (s *Suite) LocksFor(name string) []string {
 	var locks []string
