@@ -43,7 +43,8 @@ func (r Requirements) Unmet(have Have) string {
 	for _, file := range r.Files {
 		if !exists(file) {
 			// SplitPattern takes the quoting off the folder's name.
-			lacks = append(lacks, "the file "+filepath.Join(doublestar.SplitPattern(filepath.ToSlash(file))))
+			folder, name := doublestar.SplitPattern(filepath.ToSlash(file))
+			lacks = append(lacks, "the file "+filepath.Join(folder, name))
 		}
 	}
 	for _, name := range r.Commands {
