@@ -50,6 +50,11 @@ func (s *session) close() {
 
 func loadSettings(cmd *cobra.Command, suites []string) (*config.Settings, error) {
 	settings, err := config.Load(cmd.Flags(), suites)
+	if err == nil && settings.RerunFailed && len(suites) == 0 {
+		if suites = otherFailedSuites(settings); len(suites) > 0 {
+			settings, err = config.Load(cmd.Flags(), suites)
+		}
+	}
 	return settings, suggestCommand(cmd, err)
 }
 

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -69,6 +70,27 @@ func lastFailures(suite *config.Suite) (map[string]bool, error) {
 		return loggedFailures(suite.TestDir)
 	}
 	return names, nil
+}
+
+// otherFailedSuites names the suites with failures in the last run, unless the call covers them all already.
+func otherFailedSuites(settings *config.Settings) []string {
+	run, err := record.Read(journalPath(settings.Suites[0].TestDir))
+	if err != nil {
+		return nil // lastFailures says what is wrong
+	}
+	var failed []string
+	covered := true
+	for i := range run.Tests {
+		test := &run.Tests[i]
+		if test.Suite != "" && !test.Outcome().Status.OK() && !slices.Contains(failed, test.Suite) {
+			failed = append(failed, test.Suite)
+			covered = covered && slices.ContainsFunc(settings.Suites, func(s config.Suite) bool { return s.Name == test.Suite })
+		}
+	}
+	if covered {
+		return nil
+	}
+	return failed
 }
 
 // loggedFailures names the tests in a tree's LastTestsFailed.log, if it has one.
