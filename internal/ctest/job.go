@@ -94,10 +94,10 @@ func (d *Directory) pointAtTree(testfile, custom *strings.Builder) (count int) {
 		}
 	}
 	fmt.Fprintf(testfile, "PROPERTIES REQUIRED_FILES %s)\n", Quote(Element("", d.gate()).Value))
-	custom.WriteString("list(APPEND CTEST_CUSTOM_TESTS_IGNORE\n")
+	var ignored []string
 	for n, name := range d.Listed {
 		if !wanted[name] && name != "" && isASCII(name) && !strings.ContainsAny(name, `;[]\`) {
-			custom.WriteString(Quote(name) + "\n")
+			ignored = append(ignored, Quote(name))
 			continue
 		}
 		count++
@@ -108,7 +108,9 @@ func (d *Directory) pointAtTree(testfile, custom *strings.Builder) (count int) {
 			}
 		}
 	}
-	custom.WriteString(")\n")
+	if ignored != nil {
+		custom.WriteString("list(APPEND CTEST_CUSTOM_TESTS_IGNORE\n" + strings.Join(ignored, "\n") + ")\n")
+	}
 	return count
 }
 

@@ -80,7 +80,10 @@ func (t *Tree) query(ctx context.Context, testfile, custom string, args ...strin
 	dir, err := os.MkdirTemp(t.Program.Scratch, "query")
 	if err == nil {
 		here := "set(ctestrun_dir " + quotePath(dir) + ")\n"
-		err = t.write(dir, here+testfile, here+custom)
+		if custom != "" {
+			custom = here + custom
+		}
+		err = t.write(dir, here+testfile, custom)
 	}
 	if err != nil {
 		return answer{}, err

@@ -66,7 +66,6 @@ func (j *job) report(r Report) {
 
 func (j *job) run() error {
 	defer j.inbox.halt()
-	defer os.RemoveAll(j.path)
 	defer j.leases.releaseAll()
 	dir, err := j.prepare()
 	if j.inbox.halted.Err() != nil {

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"os"
 	"sync"
 
 	"ctestrun/internal/batch"
@@ -31,6 +32,7 @@ func (n *Local) Send(order Order) {
 			}
 			n.jobs.Delete(order.Job)
 			j.report(ended)
+			_ = os.RemoveAll(j.path) // what stays goes with the scratch folder
 		}()
 	case Sweep:
 		go func() { n.Reports <- Report{Kind: Swept, Leftovers: n.Keeper.SweepNew(order.Grace)} }()

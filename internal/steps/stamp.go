@@ -5,13 +5,10 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
 	"strings"
-
-	"ctestrun/internal/atomicfile"
 )
 
 const stampVersion = 1
@@ -75,7 +72,12 @@ func (s stamp) write(path string) error {
 	if err := makeStateDir(filepath.Dir(path)); err != nil {
 		return err
 	}
-	return atomicfile.Write(path, func(w io.Writer) error { return json.NewEncoder(w).Encode(s) })
+	data, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	// It is written in place, under the step's lock, since half a stamp reads as none.
+	return os.WriteFile(path, data, 0o600)
 }
 
 // makeStateDir makes a private folder, since stamps hold the values that steps wrote.
