@@ -159,26 +159,20 @@ func (b *bench) failures() ([]row, error) {
 }
 
 // project times a real build tree: fresh, and then with what each runner has learnt.
-func (b *bench) project(tree string) (rows []row, err error) {
-	tree, err = filepath.Abs(tree)
+func (b *bench) project(tree string) ([]row, error) {
+	tree, err := filepath.Abs(tree)
 	if err != nil {
 		return nil, err
 	}
 	theirs, ours := b.theirs(tree), b.ours(tree, "--history", filepath.Join(b.dir, filepath.Base(tree)+".json"))
-	var times [2][2]time.Duration
-	for i, c := range []contender{theirs, ours} {
-		for run := range 2 {
-			if times[run][i], err = c.once(); err != nil {
-				return nil, err
-			}
-			c.remove = nil
-		}
+	// Plain ctest goes last, since a first run deletes the cost data that it keeps in the tree.
+	first, err := race(1, ours, theirs)
+	if err != nil {
+		return nil, err
 	}
-	count, err := b.agree()
-	for run, name := range []string{"first run", "second run"} {
-		rows = append(rows, row{filepath.Base(tree) + ", " + name, "ctest", times[run][0], times[run][1], fmt.Sprintf("%d verdicts agree", count)})
-	}
-	return rows, err
+	theirs.remove, ours.remove = nil, nil
+	later, err := b.versus(filepath.Base(tree)+", later runs", 3, theirs, ours)
+	return []row{{filepath.Base(tree) + ", first run", "ctest", first[1], first[0], ""}, later}, err
 }
 
 // replayGenerated has the shape of real suites: most tests are short, and a few take most of the time.
