@@ -15,7 +15,7 @@ import (
 const (
 	// ManyTests is the size from which small generated directories win back
 	// the few milliseconds that each further ctest takes to start.
-	ManyTests = 130
+	ManyTests = 100
 	// testsPerSlot is the fewest that are worth a slot's own ctest and its lease.
 	testsPerSlot = 4
 	// longTest is long enough for its place in the order to matter, and for ctest's cost per test not to.

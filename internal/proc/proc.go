@@ -101,15 +101,24 @@ func (p *Process) End(hurry context.Context, grace time.Duration) Exit {
 	p.Terminate()
 	patience, cancel := context.WithTimeout(hurry, grace)
 	defer cancel()
-	for pause := time.Millisecond; patience.Err() == nil && p.treeAlive(); pause = min(2*pause, 20*time.Millisecond) {
-		time.Sleep(pause)
-	}
+	p.awaitTree(patience)
 	p.Kill()
+	// A killed process takes a moment to die, and until then it would pass for a leftover.
+	dying, cancel := context.WithTimeout(context.WithoutCancel(hurry), killPatience)
+	defer cancel()
+	p.awaitTree(dying)
 	select {
 	case <-p.done:
 		return p.exit
-	case <-time.After(killPatience):
+	case <-dying.Done():
 		return Exit{Signal: int(syscall.SIGKILL)}
+	}
+}
+
+// awaitTree waits until none of the tree is alive, or ctx ends.
+func (p *Process) awaitTree(ctx context.Context) {
+	for pause := time.Millisecond; ctx.Err() == nil && p.treeAlive(); pause = min(2*pause, 20*time.Millisecond) {
+		time.Sleep(pause)
 	}
 }
 
