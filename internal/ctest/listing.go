@@ -25,7 +25,7 @@ func (t *Tree) List(ctx context.Context) error {
 		return err
 	}
 	// The log is large, and nothing need wait for it to go.
-	defer func() { go os.RemoveAll(said.dir) }() //nolint:errcheck // what stays goes with the scratch folder
+	defer func() { go os.RemoveAll(said.dir) }()
 	if t.Version, err = t.Program.supported(said.line(version)); err != nil {
 		return t.Program.explain(ctx, t.Dir, fmt.Errorf("it did not read the tree\n%s", said.tail()))
 	}
