@@ -78,6 +78,7 @@ func (b *bench) scenarios() []scenario {
 		{"small", func() ([]row, error) { return b.trivial(15, 1, 20, 100, 500) }},
 		{"large", func() ([]row, error) { return b.trivial(1, 10_000, 20_000) }},
 		{"huge", b.huge},
+		{"filtered", b.filtered},
 		{"googletest", b.googleTest},
 		{"failures", b.failures},
 		{"replay", b.replayGenerated},

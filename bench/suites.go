@@ -72,6 +72,15 @@ func (b *bench) trivial(runs int, counts ...int) (rows []row, err error) {
 	return rows, nil
 }
 
+func (b *bench) filtered() ([]row, error) {
+	tree, err := b.trivialTree(10_000)
+	if err != nil {
+		return nil, err
+	}
+	r, err := b.versus("One test of 10000, picked with -R", 5, b.theirs(tree, "-R", "^test_7$"), b.ours(tree, "-R", "^test_7$"))
+	return []row{r}, err
+}
+
 // huge compares ctestrun with itself, since plain ctest would take half an hour.
 func (b *bench) huge() ([]row, error) {
 	var running [2]time.Duration
