@@ -70,7 +70,7 @@ func (m MPI) Plan() (*Launch, error) {
 	}
 	rank := Rank{Roll: private.Path, Argv: m.Argv, LeaderArgs: m.LeaderArgs}
 	l.Argv = slices.Concat(l.Argv, []string{"-n", strconv.Itoa(m.Ranks), m.Self}, rank.arguments())
-	l.watch = watch{roll: private.Path, expected: m.Ranks, patterns: failureLines()}
+	l.watch = watch{launcher: family, roll: private.Path, expected: m.Ranks, patterns: failureLines()}
 	if len(m.Hosts) > 0 {
 		l.expected = 1 // other nodes cannot reach the roll
 	}

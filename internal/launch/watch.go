@@ -31,6 +31,7 @@ type Failure struct {
 
 // watch follows the output of mpirun.
 type watch struct {
+	launcher family
 	roll     string
 	expected int
 	failures []Failure
@@ -50,7 +51,7 @@ func failureLines() []*regexp.Regexp {
 
 func (w *watch) Write(lines []byte) (int, error) {
 	switch {
-	case bytes.Contains(lines, []byte("Component: "+openMPITrapValue)):
+	case w.launcher == mpich && openMPIComplains(lines):
 		w.needed = openMPI
 	case bytes.Contains(lines, []byte("fd="+mpichTrapValue)):
 		w.needed = mpich
@@ -65,6 +66,13 @@ func (w *watch) Write(lines []byte) (int, error) {
 		}
 	}
 	return len(lines), nil
+}
+
+// openMPIComplains looks for any sign of Open MPI's failed start, since under
+// load it loses some of its messages, and then says only that it could not unpack them.
+func openMPIComplains(lines []byte) bool {
+	signs := []string{"Component: " + openMPITrapValue, "mca_pml_base_open() failed", "*** An error occurred in MPI_Init", "ORTE_ERROR_LOG"}
+	return slices.ContainsFunc(signs, func(sign string) bool { return bytes.Contains(lines, []byte(sign)) })
 }
 
 // Failures lists the ranks that failed, given the status of mpirun itself.
