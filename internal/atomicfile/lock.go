@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -47,4 +48,11 @@ func TryLock(path string) (unlock func(), ok bool, err error) {
 		return nil, false, fmt.Errorf("cannot lock %s: %w", path, withoutPath(err))
 	}
 	return unlock, ok, nil
+}
+
+// Locked returns the name of the file that a lock file of this name is for.
+func Locked(lockName string) (name string, isLock bool) {
+	name, hidden := strings.CutPrefix(lockName, ".")
+	name, isLock = strings.CutSuffix(name, ".lock")
+	return name, hidden && isLock
 }

@@ -3,8 +3,8 @@ package scratch
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"io/fs"
@@ -58,12 +58,9 @@ func create(parent string) (*Dir, error) {
 
 	// The lock comes first, so that no other run can take the new folder for dead.
 	path := filepath.Join(parent, local+rand.Text()[:randomLength])
-	unlock, ok, err := atomicfile.TryLock(path)
-	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
+	unlock, err := atomicfile.Lock(context.Background(), path)
+	if err != nil {
 		return nil, err
-	}
-	if !ok {
-		unlock = func() {}
 	}
 	if err := os.Mkdir(path, 0o700); err != nil {
 		unlock()
@@ -91,6 +88,12 @@ func (d *Dir) Remove() {
 func removeDead(parent, local string) {
 	entries, _ := os.ReadDir(parent) // it may not exist yet
 	for _, entry := range entries {
+		// A run that was killed just before it made its folder, or just after it removed it, leaves only the lock.
+		if name, isLock := atomicfile.Locked(entry.Name()); isLock && entry.Type().IsRegular() && strings.HasPrefix(name, local) && isScratchName(name) {
+			if unlock, ok, _ := atomicfile.TryLock(filepath.Join(parent, name)); ok {
+				unlock()
+			}
+		}
 		if !entry.IsDir() || !isScratchName(entry.Name()) {
 			continue
 		}
