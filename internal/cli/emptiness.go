@@ -37,8 +37,11 @@ func (e *emptiness) add(sel *selection) {
 	for _, p := range sel.suite.CheckPatterns() {
 		e.checked[p.String()] = e.checked[p.String()] || slices.ContainsFunc(sel.all, func(test ctest.Test) bool { return p.Match(test.Name) })
 	}
-	if len(sel.all) == 0 && !sel.suite.CommandsOnly {
+	switch {
+	case len(sel.all) == 0 && !sel.suite.CommandsOnly:
 		e.reasons = append(e.reasons, sel.suite.TestDir+" holds no tests; name the build folder with --test-dir")
+	case len(sel.all) > 0 && sel.beforeShard == 0 && sel.suite.Name != "" && sel.suite.SelectsNothing(sel.all):
+		e.reasons = append(e.reasons, fmt.Sprintf("suite %q selects no test", sel.suite.Name))
 	}
 	e.selected += sel.beforeShard
 }

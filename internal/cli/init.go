@@ -59,7 +59,7 @@ func (o *initOptions) settings(*cobra.Command, []string) (*config.Settings, erro
 			return nil, err
 		}
 	}
-	suite := config.Suite{Env: os.Environ(), Options: ctest.Options{BuildConfig: o.buildConfig}}
+	suite := config.Suite{Env: config.InheritedEnv(), Options: ctest.Options{BuildConfig: o.buildConfig}}
 	suite.TestDir, err = filepath.Abs(dir)
 	return &config.Settings{Root: root, Ctest: o.ctest, Suites: []config.Suite{suite}}, err
 }

@@ -93,6 +93,7 @@ func (s *session) run() error {
 		return err
 	}
 	defer closeConsole()
+	nameTrees(r.console, r.Suites)
 	r.openJournals()
 	r.emit(result.Event{Kind: result.Began, Run: began})
 	err = r.carryOut(choosers, graph, stepOptions)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"ctestrun/internal/config"
+	"ctestrun/internal/console"
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/fault"
 	"ctestrun/internal/history"
@@ -29,6 +30,24 @@ type selection struct {
 	shard   *result.Shard
 	// beforeShard is how many tests all shards have together.
 	beforeShard int
+}
+
+// nameTrees begins a run's output with a line for each of its trees.
+func nameTrees(out *console.Console, suites []config.Suite) {
+	var dirs []string
+	names := map[string][]string{}
+	for i := range suites {
+		suite := &suites[i]
+		if !slices.Contains(dirs, suite.TestDir) {
+			dirs = append(dirs, suite.TestDir)
+		}
+		if suite.Name != "" {
+			names[suite.TestDir] = append(names[suite.TestDir], suite.Name)
+		}
+	}
+	for _, dir := range dirs {
+		out.NameTree(dir, names[dir])
+	}
 }
 
 // chooser picks tests by the suite's filters and models, and for --rerun-failed by their names.

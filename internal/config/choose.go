@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -13,6 +14,8 @@ type part struct {
 	*section
 	ctestTests bool
 	commands   []Command
+	// anyTree is set for a suite that nobody named, which never keeps the call from the tree that it means.
+	anyTree bool
 }
 
 // choose applies the names of suites and the tags. It returns at least one part,
@@ -24,6 +27,7 @@ func (l *loader) choose(names []string, top *reading) ([]part, error) {
 			return nil, l.file.unknown("tag", tag, known)
 		}
 	}
+	l.meantDir = l.findMeantDir(top)
 	sections, err := l.candidates(names, top)
 	if err != nil {
 		return nil, err
@@ -34,7 +38,8 @@ func (l *loader) choose(names []string, top *reading) ([]part, error) {
 	}
 	var parts []part
 	for _, s := range sections {
-		p := part{section: s, ctestTests: wanted(s.tags) && l.hasTree(s, top)}
+		hasTree := s.hasTree() || s == &l.file.top && l.pointsAtTree(top)
+		p := part{section: s, ctestTests: wanted(s.tags) && hasTree, anyTree: len(names)+len(top.tags) == 0}
 		for _, c := range s.commands {
 			if wanted(slices.Concat(s.tags, c.tags)) {
 				p.commands = append(p.commands, c)
@@ -55,32 +60,68 @@ func (l *loader) candidates(names []string, top *reading) ([]*section, error) {
 	f := l.file
 	switch {
 	case len(names) > 0:
+		return f.suitesNamed(names)
 	case len(top.tags) > 0:
 		return append([]*section{&f.top}, f.suites...), nil
-	case len(f.defaultSuites) > 0 && (!l.treeGiven() || f.defaultFitsAnyTree()):
-		names = f.defaultSuites
-	case len(f.suites) == 0 || len(f.top.commands) > 0 || l.pointsAtTree(top):
+	case len(f.defaultSuites) > 0:
+		suites, err := f.suitesNamed(f.defaultSuites)
+		return l.defaultsForTree(suites), err
+	case len(f.suites) == 0 || len(f.top.commands) > 0 || l.configuredDir(&f.top) != "":
 		return []*section{&f.top}, nil
-	default:
+	case !l.pointsAtTree(top):
 		return f.suites, nil
 	}
-	var sections []*section
+	// To name the tree of some suites is no reason to drop their settings.
+	if suites := fitting(f.suites, func(s *section) bool { return sameDir(l.configuredDir(s), cmp.Or(l.meantDir, l.cwd)) }); suites != nil {
+		return suites, nil
+	}
+	return []*section{&f.top}, nil
+}
+
+func (f *file) suitesNamed(names []string) (suites []*section, err error) {
 	known := f.suiteNames()
 	for _, name := range names {
 		at := slices.Index(known, name)
 		if at < 0 {
-			return nil, UnknownSuite{name, known, l.file.unknown("suite", name, known)}
+			return nil, UnknownSuite{name, known, f.unknown("suite", name, known)}
 		}
-		if !slices.Contains(sections, f.suites[at]) {
-			sections = append(sections, f.suites[at])
+		if !slices.Contains(suites, f.suites[at]) {
+			suites = append(suites, f.suites[at])
 		}
 	}
-	return sections, nil
+	return suites, nil
 }
 
-// defaultFitsAnyTree reports whether the default is one suite of ctest's tests, which --test-dir can point elsewhere.
-func (f *file) defaultFitsAnyTree() bool {
-	return len(f.defaultSuites) == 1 && len(f.suites[slices.Index(f.suiteNames(), f.defaultSuites[0])].commands) == 0
+// defaultsForTree returns those of the default suites that test the directory which the call means.
+// If all are about other trees, they move to this one. If none would test it, the top level does.
+func (l *loader) defaultsForTree(suites []*section) []*section {
+	if l.meantDir == "" {
+		return suites
+	}
+	overlaps := func(s *section) bool {
+		dir := l.moved(cmp.Or(l.configuredDir(s), l.meantDir))
+		return holds(dir, l.meantDir) || holds(l.meantDir, dir)
+	}
+	follows := func(s *section) bool { return l.follows(cmp.Or(l.configuredDir(s), l.meantDir)) }
+	if fit := fitting(suites, func(s *section) bool { return follows(s) && overlaps(s) }); fit != nil {
+		return fit
+	}
+	if fit := fitting(suites, overlaps); fit != nil {
+		return fit
+	}
+	if !slices.ContainsFunc(suites, (*section).hasTree) && sameDir(l.configuredDir(&l.file.top), l.meantDir) {
+		return suites
+	}
+	return []*section{&l.file.top}
+}
+
+// fitting returns the suites that have only commands or whose tree fits, or nil if no tree does.
+func fitting(suites []*section, fits func(*section) bool) []*section {
+	suites = slices.DeleteFunc(slices.Clone(suites), func(s *section) bool { return s.hasTree() && !fits(s) })
+	if !slices.ContainsFunc(suites, (*section).hasTree) {
+		return nil
+	}
+	return suites
 }
 
 // pointsAtTree reports whether the top-level settings, or the current directory, name a build tree.
@@ -89,10 +130,7 @@ func (l *loader) pointsAtTree(top *reading) bool {
 }
 
 // hasTree reports whether a section runs ctest's tests. Beside commands it does so only if it names a tree itself.
-func (l *loader) hasTree(s *section, top *reading) bool {
-	if s == &l.file.top {
-		return len(s.commands) == 0 || l.pointsAtTree(top)
-	}
+func (s *section) hasTree() bool {
 	return len(s.commands) == 0 || s.flat.has("test-dir") || s.flat.has("preset")
 }
 

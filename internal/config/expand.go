@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -150,7 +151,11 @@ func (x *expander) variables(env environ.List, pairs []string) (filled []string)
 			if name == command.ArtifactsVariable {
 				return use // known only when an attempt starts
 			}
-			p["variable-"+name] = slices.Concat(env, filled).Get(name)
+			value, set := slices.Concat(env, filled).Lookup(name)
+			if !set {
+				value = os.Getenv(name) // one of our own, which env lacks
+			}
+			p["variable-"+name] = value
 			return "{variable-" + name + "}"
 		})
 		filled = append(filled, x.fill(p, pair)...)

@@ -154,7 +154,7 @@ func TestStarter(t *testing.T) {
 	want(t, suite(t, "--model null").Models.Keeps("NullTest"), true)
 	for _, label := range labels[:5] {
 		s, err := tryLoad(label)
-		if err != nil || !s.Suites[0].Filter.Labels[0].Match(label) || s.Suites[0].Filter.Labels[0].Match(label+"2") {
+		if err != nil || !s.Suites[0].Filter.Within.Labels[0].Match(label) || s.Suites[0].Filter.Within.Labels[0].Match(label+"2") {
 			t.Errorf("no suite for the label %q (%v) in:\n%s", label, err, text)
 		}
 	}

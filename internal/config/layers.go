@@ -87,8 +87,8 @@ func (s stack) flatten() (layer, error) {
 // reading is the flat settings as they hold for one section.
 type reading struct {
 	values
-	winners layer
-	env     environ.List // with the preset's variables
+	own values       // the file's filters, which those in values narrow
+	env environ.List // for tests and steps, with the preset's variables
 }
 
 // read layers the settings: flags, variables, the suite, the file's top level, and then the defaults.
@@ -97,23 +97,40 @@ func (l *loader) read(suite *section) (*reading, error) {
 	if suite != &l.file.top {
 		sources = append(sources, suite.flat)
 	}
+	fromFile := len(sources)
 	if text := os.Getenv(l.file.parallelVariable); text != "" {
 		sources = append(sources, layer{"parallel": {{text: text, place: l.file.parallelVariable}}})
 	}
 	sources = append(sources, l.variables, l.flags)
 
-	r := &reading{env: os.Environ()}
-	presetJobs, err := r.applyPreset(sources)
+	r := &reading{env: InheritedEnv()}
+	presetDefaults, err := r.applyPreset(sources)
 	if err != nil {
-		return nil, err
-	}
-	if r.winners, err = slices.Concat(stack{presetJobs, ctestLayer(r.env)}, sources).flatten(); err != nil {
 		return nil, err
 	}
 	r.call = Settings{Ctest: "ctest", Grace: 10 * time.Second, TestsPerGPU: 1, Color: "auto"}
 	r.level = level{tests: usableCPUs()}
-	for _, s := range r.settings() {
-		values := r.winners[s.name]
+	return r, cmp.Or(
+		r.parse(slices.Concat(stack{presetDefaults, ctestLayer(r.env)}, sources), 0),
+		r.parse(sources[fromFile:], narrows),
+		r.own.parse(sources[:fromFile], narrows),
+	)
+}
+
+// parse stores the settings that narrow, or with 0 all others.
+func (v *values) parse(sources stack, which traits) error {
+	winners, err := sources.flatten()
+	if err != nil {
+		return err
+	}
+	if v.winners == nil {
+		v.winners = layer{}
+	}
+	for _, s := range v.settings() {
+		if s.is&narrows != which {
+			continue
+		}
+		values := winners[s.name]
 		if s.has(cumulative) {
 			values = nil
 			for _, source := range sources {
@@ -122,18 +139,28 @@ func (l *loader) read(suite *section) (*reading, error) {
 		} else if !s.has(list) && len(values) > 1 {
 			values = values[len(values)-1:]
 		}
+		v.winners[s.name] = values
 		for _, g := range values {
 			if err := s.parse(g); err != nil {
-				return nil, located(g.place, err)
+				return located(g.place, err)
 			}
 		}
 	}
-	return r, nil
+	return nil
+}
+
+// InheritedEnv is our environment less the variables of our settings, which a ctestrun that we start would take for its own.
+func InheritedEnv() environ.List {
+	return environ.List(os.Environ()).Without(func(name string) bool {
+		name = strings.ToUpper(name) // as Windows reads it
+		return strings.HasPrefix(name, "CTESTRUN_") &&
+			slices.ContainsFunc(allSettings(), func(s setting) bool { return s.variable() == name && !s.has(flagOnly) })
+	})
 }
 
 // applyPreset slips a preset's flags under the source that names it, as if they
-// stood first on its command line. It returns the preset's jobs, which are only a default.
-func (r *reading) applyPreset(sources stack) (jobs layer, err error) {
+// stood first on its command line. It returns those that ctest's own variables beat.
+func (r *reading) applyPreset(sources stack) (defaults layer, err error) {
 	at, presetsFile := -1, given{}
 	for i, source := range sources {
 		if source.has("preset") {
@@ -145,7 +172,7 @@ func (r *reading) applyPreset(sources stack) (jobs layer, err error) {
 		return nil, nil
 	}
 	name := sources[at].last("preset")
-	p, err := preset.Load(preset.Source{Dir: name.dir, File: resolve(presetsFile.dir, presetsFile.text), Env: r.env}, name.text)
+	p, err := preset.Load(preset.Source{Dir: name.dir, File: resolve(presetsFile.dir, presetsFile.text), Env: os.Environ()}, name.text)
 	if err != nil {
 		return nil, err
 	}
@@ -161,11 +188,14 @@ func (r *reading) applyPreset(sources stack) (jobs layer, err error) {
 		return nil, located("preset "+name.text, err)
 	}
 	merged := flagLayer(flags, "preset "+name.text+": ", name.dir)
-	jobs = layer{"parallel": merged["parallel"]}
-	delete(merged, "parallel")
+	defaults = layer{}
+	for _, key := range []string{"parallel", "no-tests"} {
+		defaults[key] = merged[key]
+		delete(merged, key)
+	}
 	for key, values := range sources[at] {
 		merged[key] = append(merged[key], values...)
 	}
 	sources[at] = merged
-	return jobs, nil
+	return defaults, nil
 }

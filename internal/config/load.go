@@ -16,7 +16,9 @@ import (
 
 // loader holds the sources of the settings.
 type loader struct {
-	cwd              string
+	cwd string
+	// meantDir is the test directory that a flag or variable names, or that the call stands in. It may be empty.
+	meantDir         string
 	flags, variables layer
 	file             *file
 	expansion        expansion
@@ -159,7 +161,8 @@ func Locate(flags *pflag.FlagSet) (testDir, history string, err error) {
 	if err != nil {
 		return "", "", err
 	}
-	return l.testDir(chosen[0], r), top.call.History, nil
+	testDir, _ = l.testDir(chosen[0], r)
+	return testDir, top.call.History, nil
 }
 
 // Names are the words that a config adds to the command line.

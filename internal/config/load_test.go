@@ -239,6 +239,10 @@ suites:
 		{"default-suites: [gpu]\ntest-dir: b", "", "gpu(quick long)"},
 		{"default-suites: [gpu]", "--test-dir x", "(ctest)"},
 		{"default-suites: [unit]", "--test-dir x", "unit(ctest)"},
+		{"default-suites: [gpu]\ntest-dir: b", "--test-dir b", "gpu(quick long)"},
+		{"default-suites: [unit, gpu, both]", "--test-dir u", "unit(ctest) gpu(quick long)"},
+		{"default-suites: [unit, gpu, both]", "--test-dir x", "unit(ctest) gpu(quick long) both(ctest amd)"},
+		{"", "--test-dir u", "unit(ctest) gpu(quick long)"},
 		{"", "both unit both", "both(ctest amd) unit(ctest)"},
 		{"test-dir: b", "--tag cuda", "unit(ctest) gpu(quick long)"},
 		{"", "--tag nightly", "gpu(long) both(amd)"},
@@ -356,7 +360,7 @@ models: {pure: {include: Pure, batch: true}, shy: {include: Shy, batch: no}}
 suites:
   s: {label-regex: gpu, checks: {.: {must: done}}, estimates: {Server.*Proxy: 5}, batch: false}`)
 	top, s := suite(t, ""), suite(t, "s -L quick")
-	want(t, fmt.Sprint(s.Filter.Labels), "[ci gpu quick]")
+	want(t, fmt.Sprint(s.Filter.Within.Labels, s.Filter.Labels), "[ci gpu] [quick]")
 	want(t, s.LocksFor("ServerProxy"), []string{"port", "disk"})
 	want(t, s.LocksFor("MyServer"), nil)
 	want(t, s.ChecksFor("Server").Must, []string{"ready", "done"})

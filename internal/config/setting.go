@@ -31,6 +31,7 @@ const (
 	perSuite                       // a suite may have its own
 	list                           // repeated flags add up, where otherwise the last wins
 	cumulative                     // a higher layer adds to a lower one, which it otherwise replaces
+	narrows                        // a flag or variable chooses among the tests that the file's value selects
 	verbatim                       // its value may look like a flag
 	path                           // starts at the current directory, or in the file at the root
 	program                        // a path if it names a folder, else a name on PATH

@@ -79,6 +79,9 @@ type Suite struct {
 	Commands   []Command
 	Requires   command.Requirements
 
+	ownModels models.Selection // before --model narrows them
+	partial   bool             // TestDir is a folder below the suite's own
+
 	checks    []byPattern[check.Rules]
 	locks     []byPattern[string]
 	estimates []estimates // the suite's, then the file's
@@ -112,6 +115,12 @@ type estimates struct {
 type modelBatch struct {
 	model models.Model
 	on    bool
+}
+
+// SelectsNothing reports whether the suite's own settings leave no test, whatever the command line adds.
+func (s *Suite) SelectsNothing(tests []ctest.Test) bool {
+	keeps := func(test *ctest.Test) bool { return s.ownModels.Keeps(test.Name) }
+	return !s.partial && len(plan.Select(tests, plan.Filter{Within: s.Filter.Within}, keeps).Tests) == 0
 }
 
 // ChecksFor returns every check whose pattern matches the test.

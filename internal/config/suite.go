@@ -8,6 +8,8 @@ import (
 
 	"ctestrun/internal/command"
 	"ctestrun/internal/environ"
+	"ctestrun/internal/models"
+	"ctestrun/internal/plan"
 	"ctestrun/internal/steps"
 )
 
@@ -22,13 +24,11 @@ func (l *loader) build(p part, top *reading) (Suite, error) {
 		sections = append(sections, p.section)
 	}
 	s := r.suite
-	s.Name, s.Deadline, s.CommandsOnly, s.TestDir = p.name, p.deadline, !p.ctestTests, l.testDir(p, r)
+	s.Name, s.Deadline, s.CommandsOnly = p.name, p.deadline, !p.ctestTests
+	s.TestDir, s.partial = l.testDir(p, r)
 	s.Parallel, s.ParallelChosen, s.Retries = r.level.tests, r.level.chosen, r.retryPasses()
 	s.Options.ResourceSpecFile = resolve(s.TestDir, s.Options.ResourceSpecFile)
-	if s.Models, err = l.file.catalog.Choose(r.models, r.variants); err != nil {
-		return Suite{}, err
-	}
-	if err := r.readLists(&s); err != nil {
+	if err := r.readSelection(&s, l.file.catalog); err != nil {
 		return Suite{}, err
 	}
 
@@ -59,13 +59,6 @@ func (l *loader) build(p part, top *reading) (Suite, error) {
 	return s, nil
 }
 
-func (l *loader) testDir(p part, r *reading) string {
-	if !p.ctestTests {
-		return cmp.Or(r.suite.TestDir, l.file.root)
-	}
-	return cmp.Or(r.suite.TestDir, l.cwd)
-}
-
 // retryPasses is 0 by default where a retry could explain nothing, or would undo --repeat until-fail.
 func (r *reading) retryPasses() int {
 	serial := r.level.tests == 1 && (r.level.chosen || !r.call.Slurm)
@@ -78,23 +71,41 @@ func (r *reading) retryPasses() int {
 	return 1
 }
 
-// readLists reads the files that select tests. As in ctest, their paths start at the test directory.
-func (r *reading) readLists(s *Suite) (err error) {
-	failed := func(name string) error { return located(r.winners.last(name).place, err) }
-	if r.names != "" {
-		if s.Filter.Names, err = readNames(resolve(s.TestDir, r.names)); err != nil {
-			return failed("tests-from-file")
+// readSelection gives the suite the filters and models of the call, within its own.
+func (r *reading) readSelection(s *Suite, catalog models.Catalog) (err error) {
+	if s.Filter, err = r.filter(s.TestDir); err != nil {
+		return err
+	}
+	own, err := r.own.filter(s.TestDir)
+	if err != nil {
+		return err
+	}
+	s.Filter.Within = &own
+	if s.ownModels, err = catalog.Choose(r.own.models, r.variants); err != nil {
+		return err
+	}
+	s.Models, err = catalog.Narrow(s.ownModels, r.models)
+	return err
+}
+
+// filter reads the files that select tests. As in ctest, their paths start at the test directory.
+func (v *values) filter(testDir string) (f plan.Filter, err error) {
+	f = v.suite.Filter
+	failed := func(name string) error { return located(v.winners.last(name).place, err) }
+	if v.names != "" {
+		if f.Names, err = readNames(resolve(testDir, v.names)); err != nil {
+			return f, failed("tests-from-file")
 		}
 	}
-	if r.excludedNames != "" {
-		if s.Filter.ExcludeNames, err = readNames(resolve(s.TestDir, r.excludedNames)); err != nil {
-			return failed("exclude-from-file")
+	if v.excludedNames != "" {
+		if f.ExcludeNames, err = readNames(resolve(testDir, v.excludedNames)); err != nil {
+			return f, failed("exclude-from-file")
 		}
 	}
-	if s.Filter.Positions, err = readPositions(r.positions, s.TestDir); err != nil {
-		return failed("tests-information")
+	if f.Positions, err = readPositions(v.positions, testDir); err != nil {
+		return f, failed("tests-information")
 	}
-	return nil
+	return f, nil
 }
 
 const defaultReport = "results-{suite}-{models}-{variants}.xml"

@@ -13,6 +13,8 @@ import (
 type values struct {
 	call  Settings
 	suite Suite
+	// winners are the texts that were parsed.
+	winners layer
 
 	level                           level
 	retries                         *int
@@ -57,32 +59,32 @@ func (v *values) finding() table {
 func (v *values) selecting() table {
 	f := &v.suite.Filter
 	return table{
-		{name: "model", key: "models", arg: "A,B", is: perSuite | list | again, set: add(&v.models, parseNames),
+		{name: "model", key: "models", arg: "A,B", is: perSuite | narrows | list | again, set: add(&v.models, parseNames),
 			help: "only the tests of these models"},
-		{name: "variant", key: "variants", arg: "A,B", is: perSuite | list | again, set: add(&v.variants, parseNames),
+		{name: "variant", key: "variants", arg: "A,B", is: perSuite | list | cumulative | again, set: add(&v.variants, parseNames),
 			help: "also the tests of these variants"},
 		{name: "tag", arg: "A,B", is: notInFile | list | again, set: add(&v.tags, parseNames),
 			help: "only the suites and commands with all of these tags"},
 		{name: "skip-tag", arg: "A,B", is: notInFile | list | again, set: add(&v.skipTags, parseNames),
 			help: "no suite or command with any of these tags"},
-		{name: "tests-regex", short: "-R", arg: "REGEX", is: perSuite, set: to(&f.Include, parseFilter),
+		{name: "tests-regex", short: "-R", arg: "REGEX", is: perSuite | narrows, set: to(&f.Include, parseFilter),
 			help: "only tests whose name matches"},
-		{name: "exclude-regex", short: "-E", arg: "REGEX", is: perSuite, set: to(&f.Exclude, parseFilter),
+		{name: "exclude-regex", short: "-E", arg: "REGEX", is: perSuite | narrows, set: to(&f.Exclude, parseFilter),
 			help: "no tests whose name matches"},
-		{name: "label-regex", short: "-L", arg: "REGEX", is: perSuite | list | cumulative, set: add(&f.Labels, parseFilters),
+		{name: "label-regex", short: "-L", arg: "REGEX", is: perSuite | narrows | list | cumulative, set: add(&f.Labels, parseFilters),
 			help: "only tests with a matching label; when repeated, all must match"},
-		{name: "label-exclude", short: "-LE", arg: "REGEX", is: perSuite | list, set: add(&f.ExcludeLabels, parseFilters),
+		{name: "label-exclude", short: "-LE", arg: "REGEX", is: perSuite | narrows | list, set: add(&f.ExcludeLabels, parseFilters),
 			help: "no tests with a matching label"},
-		{name: "tests-from-file", arg: "FILE", is: perSuite | testDirPath, set: text(&v.names),
+		{name: "tests-from-file", arg: "FILE", is: perSuite | narrows | testDirPath, set: text(&v.names),
 			help: "only the tests named in FILE, one a line"},
-		{name: "exclude-from-file", arg: "FILE", is: perSuite | testDirPath | rare, set: text(&v.excludedNames)},
+		{name: "exclude-from-file", arg: "FILE", is: perSuite | narrows | testDirPath | rare, set: text(&v.excludedNames)},
 		{name: "rerun-failed", is: flagOnly, set: to(&v.call.RerunFailed, parseBool),
 			help: "only the last run's failed and unfinished tests"},
-		{name: "tests-information", short: "-I", arg: "START,END,STRIDE,N...", is: flagOnly | rare, set: text(&v.positions)},
-		{name: "union", short: "-U", takesNext: isBool, is: flagOnly | rare, set: to(&f.Union, parseBool)},
-		{name: "fixture-exclude-any", short: "-FA", arg: "REGEX", is: perSuite | again | rare, set: to(&f.ExcludeFixtures, parseFilter)},
-		{name: "fixture-exclude-setup", short: "-FS", arg: "REGEX", is: perSuite | again | rare, set: to(&f.ExcludeSetups, parseFilter)},
-		{name: "fixture-exclude-cleanup", short: "-FC", arg: "REGEX", is: perSuite | again | rare, set: to(&f.ExcludeCleanups, parseFilter)},
+		{name: "tests-information", short: "-I", arg: "START,END,STRIDE,N...", is: flagOnly | narrows | rare, set: text(&v.positions)},
+		{name: "union", short: "-U", takesNext: isBool, is: flagOnly | narrows | rare, set: to(&f.Union, parseBool)},
+		{name: "fixture-exclude-any", short: "-FA", arg: "REGEX", is: perSuite | narrows | again | rare, set: to(&f.ExcludeFixtures, parseFilter)},
+		{name: "fixture-exclude-setup", short: "-FS", arg: "REGEX", is: perSuite | narrows | again | rare, set: to(&f.ExcludeSetups, parseFilter)},
+		{name: "fixture-exclude-cleanup", short: "-FC", arg: "REGEX", is: perSuite | narrows | again | rare, set: to(&f.ExcludeCleanups, parseFilter)},
 	}
 }
 

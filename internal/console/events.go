@@ -53,6 +53,16 @@ func (c *Console) Event(e result.Event) {
 	}
 }
 
+// NameTree says which build tree the run tests, and with which suites.
+func (c *Console) NameTree(dir string, suites []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(suites) > 0 {
+		dir += " (" + strings.Join(suites, ", ") + ")"
+	}
+	c.print(c.style.line(cyan, "Testing", Printable(dir)))
+}
+
 func (c *Console) passBegan(e *result.Event) {
 	label, text := "Starting", phrase.Count(e.Count, "test")
 	if e.Text != "" {

@@ -61,6 +61,15 @@ func (c Catalog) Choose(models, variants []string) (s Selection, err error) {
 	return s, nil
 }
 
+// Narrow chooses models among the tests of a selection. With no name it changes nothing.
+func (c Catalog) Narrow(s Selection, models []string) (_ Selection, err error) {
+	if len(models) > 0 {
+		s.within = s.Models
+		s.Models, err = pick(c, "model", models, c.ModelNames(), c.Models)
+	}
+	return s, err
+}
+
 // pick returns the wanted entries, each once, in the order they were asked for.
 func pick[T any](c Catalog, kind string, wanted, names []string, entries []T) ([]T, error) {
 	var picked []T
@@ -96,6 +105,7 @@ type Selection struct {
 	Models   []Model
 	Variants []Variant // those that are on
 	leftOut  []*pattern.Pattern
+	within   []Model // those that Models narrow
 }
 
 // Keeps reports whether a chosen model selects the test and no variant leaves it out.
@@ -105,7 +115,11 @@ func (s Selection) Keeps(test string) bool {
 
 // Covers reports whether a chosen model selects the test, whatever its variant.
 func (s Selection) Covers(test string) bool {
-	return len(s.Models) == 0 || slices.ContainsFunc(s.Models, func(m Model) bool { return m.Selects(test) })
+	return covers(s.Models, test) && covers(s.within, test)
+}
+
+func covers(models []Model, test string) bool {
+	return len(models) == 0 || slices.ContainsFunc(models, func(m Model) bool { return m.Selects(test) })
 }
 
 // Narrows reports whether Keeps can refuse a test.

@@ -19,6 +19,8 @@ type Filter struct {
 	ExcludeFixtures, ExcludeSetups, ExcludeCleanups *pattern.Pattern // -FA, -FS, -FC
 	// Names is nil unless given. Given and empty, it selects nothing.
 	Names, ExcludeNames map[string]bool // --tests-from-file, --exclude-from-file
+	// Within, if set, is a suite's own filter. The fields above choose among the tests that it selects.
+	Within *Filter
 }
 
 // Selection is the part of a listing that a run covers.
@@ -30,29 +32,37 @@ type Selection struct {
 // Select picks the tests that ctest 4.4 would. keep may be nil; otherwise it
 // narrows the choice as -R does.
 func Select(tests []ctest.Test, f Filter, keep func(*ctest.Test) bool) Selection {
+	all := make([]int, len(tests))
+	for i := range all {
+		all[i] = i
+	}
+	listed, chosen := f.choose(tests, all, keep)
+	return f.pullFixtures(tests, listed, chosen)
+}
+
+// choose returns the tests that may still serve as fixtures, and those that the filter picks.
+func (f *Filter) choose(tests []ctest.Test, all []int, keep func(*ctest.Test) bool) (listed, chosen []int) {
+	listed, candidates := all, all
+	if f.Within != nil {
+		listed, candidates = f.Within.choose(tests, all, nil)
+	}
 	// -E on its own takes tests off the list, so that they have no position and
 	// cannot come back as fixtures. Beside -R it only fails to match them.
-	excludeRemoves := !given(f.Include) && keep == nil
-	listed := make([]int, 0, len(tests))
-	var matched []bool
-	for i := range tests {
-		test := &tests[i]
-		excluded := matches(f.Exclude, test.Name)
-		if excluded && excludeRemoves {
-			continue
-		}
-		listed = append(listed, i)
-		matched = append(matched, !excluded && f.includes(test) && (keep == nil || keep(test)))
+	excluded := func(i int) bool { return matches(f.Exclude, tests[i].Name) }
+	if given(f.Exclude) && !given(f.Include) && keep == nil {
+		listed, candidates = slices.DeleteFunc(slices.Clone(listed), excluded), slices.DeleteFunc(slices.Clone(candidates), excluded)
 	}
-
-	var chosen []int
+	matched := make([]bool, len(candidates))
+	for at, i := range candidates {
+		matched[at] = !excluded(i) && f.includes(&tests[i]) && (keep == nil || keep(&tests[i]))
+	}
 	for at, in := range f.byPosition(matched) {
-		name := tests[listed[at]].Name
+		name := tests[candidates[at]].Name
 		if in && (f.Names == nil || f.Names[name]) && !f.ExcludeNames[name] {
-			chosen = append(chosen, listed[at])
+			chosen = append(chosen, candidates[at])
 		}
 	}
-	return f.pullFixtures(tests, listed, chosen)
+	return listed, chosen
 }
 
 // includes applies -R, -L and -LE.
@@ -97,13 +107,15 @@ func (f *Filter) pullFixtures(tests []ctest.Test, listed, chosen []int) Selectio
 	if len(fixtures) == 0 {
 		return sel
 	}
-	noSetup, noCleanup := either(f.ExcludeFixtures, f.ExcludeSetups), either(f.ExcludeFixtures, f.ExcludeCleanups)
-	for name, fixture := range fixtures {
-		if matches(noSetup, name) {
-			fixture.setups = nil
-		}
-		if matches(noCleanup, name) {
-			fixture.cleanups = nil
+	for ; f != nil; f = f.Within {
+		noSetup, noCleanup := either(f.ExcludeFixtures, f.ExcludeSetups), either(f.ExcludeFixtures, f.ExcludeCleanups)
+		for name, fixture := range fixtures {
+			if matches(noSetup, name) {
+				fixture.setups = nil
+			}
+			if matches(noCleanup, name) {
+				fixture.cleanups = nil
+			}
 		}
 	}
 	// ctest adds no test whose name is already selected.
