@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"ctestrun/internal/fingerprint"
 	"ctestrun/internal/proc"
 	"ctestrun/internal/result"
 	"ctestrun/internal/scratch"
@@ -137,9 +138,12 @@ func (g *Graph) Recall(o Options) Results {
 // runner holds what the steps of one run share.
 type runner struct {
 	Options
-	graph *Graph
+	graph  *Graph
+	prints *fingerprint.Cache
 	// ownEnv is the part of Env that was not merely inherited.
 	ownEnv []string
+	// ownFolders are passed over in inputs and outputs.
+	ownFolders func() []string
 	// scratch is made when the first command is about to start.
 	scratch func() (*scratch.Dir, error)
 	// stateless reports whether StateDir cannot be written, so that nothing can be kept.
@@ -157,16 +161,18 @@ func (g *Graph) Run(ctx context.Context, o Options) Results {
 	if o.Env == nil {
 		o.Env = inherited
 	}
-	r := &runner{Options: o, graph: g}
+	r := &runner{Options: o, graph: g, prints: fingerprint.Open(filepath.Join(o.StateDir, "digests.json"))}
 	r.ownEnv = slices.DeleteFunc(slices.Clone(o.Env), func(entry string) bool { return slices.Contains(inherited, entry) })
 	slices.Sort(r.ownEnv)
 	r.stateless = sync.OnceValue(r.probeState)
+	r.ownFolders = sync.OnceValue(r.findOwnFolders)
 	var made *scratch.Dir
 	r.scratch = sync.OnceValues(func() (_ *scratch.Dir, err error) {
 		made, err = scratch.New("")
 		return made, err
 	})
 	outcomes := g.walk(max(1, o.Parallel), func(n *node, needs outcome) outcome { return r.settle(ctx, n, needs) })
+	_ = r.prints.Save() // or else large files are read again next time
 	if made != nil {
 		made.Remove()
 	}

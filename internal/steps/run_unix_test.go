@@ -100,7 +100,7 @@ func TestValuesReachDependentsAlsoFromSkippedSteps(t *testing.T) {
 }
 
 func TestWhatMakesAStepRunAgain(t *testing.T) {
-	const skipped = "up to date: command, environment and inputs are unchanged"
+	const skipped = "up to date: command, environment, inputs and outputs are unchanged"
 	p := newProject(t)
 	p.write("src/deep/a.py", "a")
 	p.write("data/x", "x")
@@ -127,9 +127,9 @@ func TestWhatMakesAStepRunAgain(t *testing.T) {
 	}{
 		{func() {}, "it has not been done yet"},
 		{func() { p.write("src/deep/a.py", "a"); p.write("src/other.txt", "") }, skipped},
-		{func() { p.write("src/deep/a.py", "b") }, "its inputs changed"},
-		{func() { p.write("data/new", "") }, "its inputs changed"},
-		{func() { _ = os.Remove(p.path("data/made")) }, "data/made is missing"},
+		{func() { p.write("src/deep/a.py", "b") }, "its input src/deep/a.py changed"},
+		{func() { p.write("data/new", "") }, "its input data/new changed"},
+		{func() { _ = os.Remove(p.path("data/made")) }, "its output data/made is missing"},
 		{func() { step.Shell += " " }, "its command changed"},
 		{func() { t.Setenv("UNRELATED", "1") }, skipped},
 		{func() { t.Setenv("NAMED", "1") }, "its environment changed"},

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -49,13 +50,12 @@ func (r *runner) settle(ctx context.Context, n *node, needs outcome) outcome {
 // update brings a step up to date and fills in step. An error means that it could not run.
 func (r *runner) update(ctx context.Context, n *node, needs outcome, step *result.Step) (record, error) {
 	path := stampPath(r.StateDir, n)
-	var now fingerprint
 	var old stamp
 	upToDate := func() bool {
 		old = readStamp(path)
-		now, step.Message = r.reasonToRun(ctx, n, needs, old.Runs[n.id])
+		step.Message = r.reasonToRun(ctx, n, needs, old.Runs[n.id])
 		if step.Message == "" {
-			step.Status, step.Message = result.Skipped, "up to date: command, environment and inputs are unchanged"
+			step.Status, step.Message = result.Skipped, "up to date: command, environment, inputs and outputs are unchanged"
 		}
 		return step.Status == result.Skipped
 	}
@@ -78,31 +78,58 @@ func (r *runner) update(ctx context.Context, n *node, needs outcome, step *resul
 		}
 	}
 
+	before, doubt := r.inputs(ctx, n)
 	values, err := r.execute(ctx, n, needs, step)
-	done := record{fingerprint: now, Token: rand.Text(), Values: values}
-	if err == nil && step.Status == result.Passed && keep && (n.skippable() || len(values) > 0) {
-		old.Runs[n.id] = done
-		if err := old.write(path); err != nil {
-			r.emit(result.Event{Kind: result.Notice, Text: fmt.Sprintf("step %s will run again next time: %v", n.label, err)})
-		}
+	done := record{conditions: r.conditions(n, needs), Token: rand.Text(), Values: values}
+	if err != nil || step.Status != result.Passed || !keep || !n.skippable() && len(values) == 0 {
+		return done, err
 	}
-	return done, err
+	if doubt == nil {
+		done.Read, done.Left, doubt = r.filesOfRun(ctx, n, before)
+	}
+	if doubt != nil {
+		done.Doubt = doubt.Error()
+	}
+	old.Runs[n.id] = done
+	if err := old.write(path); err != nil {
+		r.emit(result.Event{Kind: result.Notice, Text: fmt.Sprintf("step %s will run again next time: %v", n.label, err)})
+	}
+	return done, nil
 }
 
-// lock keeps two runs from doing one step on top of each other. A long wait is explained.
-func (r *runner) lock(ctx context.Context, n *node, path string) (unlock func(), err error) {
+// lock keeps two runs from doing one step on top of each other.
+func (r *runner) lock(ctx context.Context, n *node, stampPath string) (unlock func(), err error) {
 	// An earlier step may have removed the build tree, and the folder with it.
 	if err := makeStateDir(r.StateDir); err != nil {
 		return nil, err
 	}
+	unlockStamp, err := r.await(ctx, n, atomicfile.LockOn, stampPath+".lock")
+	if err != nil || len(n.outputs) == 0 {
+		return unlockStamp, err
+	}
+	// Another build tree has its own stamps, and would take our output for its own.
+	key := []string{strconv.Itoa(os.Getuid()), n.step}
+	for _, output := range n.outputs {
+		key = append(key, realPath(r.path(output)))
+	}
+	unlockOutputs, err := r.await(ctx, n, atomicfile.Lock, filepath.Join(os.TempDir(), "ctestrun-outputs-"+digest(key...)))
+	if err != nil {
+		unlockStamp()
+		return nil, err
+	}
+	return func() { unlockOutputs(); unlockStamp() }, nil
+}
+
+// await takes a lock, and explains a long wait.
+func (r *runner) await(ctx context.Context, n *node, lock func(context.Context, string) (func(), error), path string) (unlock func(), err error) {
 	brief, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	unlock, err = atomicfile.LockOn(brief, path+".lock")
+	unlock, err = lock(brief, path)
 	if err == nil || brief.Err() == nil || ctx.Err() != nil {
 		return unlock, err
 	}
 	r.emit(result.Event{Kind: result.Notice, Text: "step " + n.label + " waits for another run of it to finish"})
-	return atomicfile.LockOn(ctx, path+".lock")
+	return lock(ctx, path)
 }
 
 // execute runs the command, and returns the values that it wrote.
@@ -154,7 +181,7 @@ func (r *runner) execute(ctx context.Context, n *node, needs outcome, step *resu
 		return nil, nil
 	}
 	values, err := readValues(valuesFile)
-	if missing := r.missingOutput(n); err == nil && missing != "" {
+	if missing := r.missingOutput(ctx, n); err == nil && missing != "" {
 		err = errors.New("the command succeeded but did not make its output " + missing)
 	}
 	if err != nil {

@@ -22,8 +22,12 @@ type stamp struct {
 
 // record is one successful run.
 type record struct {
-	fingerprint
-	Token string `json:"token"`
+	conditions
+	// Read and Left mark each input and output, unless Doubt says why they cannot be relied on.
+	Read  map[string]string `json:"read,omitempty"`
+	Left  map[string]string `json:"left,omitempty"`
+	Doubt string            `json:"doubt,omitempty"`
+	Token string            `json:"token"`
 	// Values were written to $CTESTRUN_OUTPUT. They need not be UTF-8.
 	Values map[string][]byte `json:"values,omitempty"`
 }
