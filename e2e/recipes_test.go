@@ -136,6 +136,10 @@ func TestRecipeForJenkins(t *testing.T) {
 	if len(steps) != 3 {
 		t.Fatalf("want steps to build, test and merge, got %q", steps)
 	}
+	source := regexp.MustCompile(`copyArtifacts projectName: ([^,]+),`).FindStringSubmatch(r.text)
+	if before, _, _ := strings.Cut(r.text, "node {"); source == nil || !strings.Contains(before, "copyArtifactPermission("+source[1]+")") {
+		t.Error("the job does not first permit itself to copy its artifacts")
+	}
 	r.pipeline("history.json", 4, func(index string) {
 		r.sh(steps[0][1]+"\n"+steps[1][1], "SHARD="+index, "SHARDS=4")
 	}, steps[2][1])
