@@ -2,8 +2,8 @@
 #
 # sglang's distributed tests. From anywhere in its checkout:
 #
-#   ctestrun --config sglang.yaml --gpus auto --tag cuda --skip-tag nightly --shard 1/2   # for each commit
-#   ctestrun --config sglang.yaml --gpus auto --tag amd,nightly
+#   ctestrun --config sglang.yaml --gpus auto --tag cuda --skip-tag nightly   # for each commit
+#   ctestrun --config sglang.yaml --gpus auto --tag amd,nightly --shard 1/2
 #
 # Tried on a stand-in (testdata/standin/sglang), not on sglang itself: register
 # your own test files as these are.
@@ -28,16 +28,21 @@ suites:
         timeout: 20m
         tags: [cuda, amd]
         estimate: 90s         # balances shards until the history has a measured time
-      dumper:
-        <<: *distributed
-        run: ["{python}", test/distributed/test_dumper.py]
-        tags: [cuda]
-        estimate: 30s
-        env: {SGLANG_DUMPER_DIR: "${CTESTRUN_ARTIFACTS}"}
-        files: ["**/rank=0___name=hidden*.pt", "**/rank=1___name=hidden*.pt"]
-        no-files: "**/*name=filtered*"
 
-  4-gpu:
+  nightly-2-gpu:
+    tags: nightly
+    locks: {port-29500: ^dumper}
+    commands:
+      # One process, which starts its own two ranks and checks the dumps in a folder of its own.
+      dumper-cuda: &dumper
+        run: ["{python}", test/registered/debug_utils/test_dumper.py]
+        requires: {gpus: 2}
+        timeout: 20m
+        tags: cuda
+        estimate: 30s
+      dumper-amd: {<<: *dumper, tags: amd, estimate: 60s}
+
+  nightly-4-gpu:
     tags: nightly
     commands:
       all-reduce-4:

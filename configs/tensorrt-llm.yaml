@@ -4,7 +4,7 @@
 #
 #   ctestrun --config tensorrt-llm.yaml --model gpt,llama --variant fp8   # prepare the models, then test them
 #   ctestrun --config tensorrt-llm.yaml unit-runtime                      # one group of unit tests; --tag unit runs all six
-#   ctestrun --config tensorrt-llm.yaml multi-gpu --gpus auto
+#   ctestrun --config tensorrt-llm.yaml multi-gpu --gpus auto             # all its tests, or with --model llama those of one
 #
 # Tried on a stand-in (testdata/standin/tensorrt-llm), not on TensorRT-LLM itself.
 
@@ -21,39 +21,40 @@ params:                       # change any of them with --set
   python: python3
   scripts: cpp/tests/resources/scripts
   model_cache: ""             # --set model_cache=/data/models
-  only: ""                    # --set only=--only_fp8
+  only_fp8: ""                # --set only_fp8=--only_fp8
+  prepare: single-gpu         # --set prepare=multi-gpu passes --only_multi_gpu, and all that follows from it
   mpirun: ""                  # --set mpirun=mpirun.mpich
 
 models:
   gpt:
     include: "Gpt[^j]"
     exclude: [GptSession, GptExecutor, GptTests]
-    needs: tokenizer
+    needs: &tokenizer "tokenizer-{prepare}"
     params: &gpt {script: gpt, example: gpt, args: --clean, folder: gpt2}
-  gpt_session: {include: GptSession, needs: expected}
-  gpt_executor: {include: GptExecutor, needs: tokenizer, params: *gpt}
-  gpt_tests: {include: GptTests, needs: tokenizer, params: *gpt}
-  gptj: {include: Gptj, needs: expected}
-  llama: {include: Llama, needs: tokenizer, params: {folder: Llama-3.2-1B}}
-  chatglm: {include: ChatGlm, needs: expected}
-  medusa: {include: Medusa, needs: expected}
-  eagle: {include: Eagle, needs: expected}
-  mamba: {include: Mamba, needs: expected}
-  recurrentgemma: {include: RecurrentGemma, needs: expected}
-  encoder: {include: EncoderModelTestSingleGPU, needs: expected}
+  gpt_session: {include: GptSession, needs: *tokenizer, params: *gpt}
+  gpt_executor: {include: GptExecutor, needs: *tokenizer, params: *gpt}
+  gpt_tests: {include: GptTests, needs: *tokenizer, params: *gpt}
+  gptj: {include: Gptj, needs: &expected "expected-{prepare}"}
+  llama: {include: Llama, needs: *tokenizer, params: {folder: Llama-3.2-1B}}
+  chatglm: {include: ChatGlm, needs: *expected}
+  medusa: {include: Medusa, needs: *expected}
+  eagle: {include: Eagle, needs: *expected}
+  mamba: {include: Mamba, needs: *expected}
+  recurrentgemma: {include: RecurrentGemma, needs: *expected}
+  encoder: {include: EncoderModelTestSingleGPU, needs: *expected}
   bart:
     include: BartBasicTest
-    needs: expected-enc-dec
+    needs: &enc-dec "enc-dec-{prepare}"
     params: {script: enc_dec, args: --hf_repo_name facebook/bart-large-cnn}
   t5:
     include: [T5BasicTest, T5Beam2Test]
-    needs: expected-enc-dec
-    params: {script: enc_dec, args: "--hf_repo_name t5-small --beams 1,2"}
+    needs: *enc-dec
+    params: {script: enc_dec, args: --hf_repo_name t5-small, beams: "--beams 1,2"}
   enc_dec_language_adapter:
     include: LanguageAdapterBasicTest
-    needs: expected-enc-dec
+    needs: *enc-dec
     params: {script: enc_dec, args: --hf_repo_name language_adapter-enc_dec_language_adapter}
-  redrafter: {include: ExplicitDraftTokens, needs: expected}
+  redrafter: {include: ExplicitDraftTokens, needs: *expected}
 
 variants:
   fp8: {match: FP8}
@@ -61,41 +62,47 @@ variants:
 # Models whose commands come out the same, such as gpt and gpt_executor, share one run of a step.
 steps:
   engines:
-    params: &defaults {script: "{model}", example: "{model}", args: ""}
-    run: ["{python}", "{scripts}/build_{script}_engines.py", "--model_cache={model_cache?}", "{only...}", "{args...}"]
+    params: &defaults {script: "{model}", example: "{model}", multi: "", args: "", beams: ""}
+    run: ["{python}", "{scripts}/build_{script}_engines.py", "--model_cache={model_cache?}",
+          "{only_fp8?}", "{multi?}", "{args...}", "{beams...}"]
     env: {PYTHONPATH: "examples/{example}"}
     timeout: 30m
 
-  expected: &expected
+  expected-single-gpu: &generate
     needs: engines
     params: *defaults
-    run: ["{python}", "{scripts}/generate_expected_{script}_output.py", "{only...}", "{args...}"]
+    run: ["{python}", "{scripts}/generate_expected_{script}_output.py", "{only_fp8?}", "{args...}"]
     env: {PYTHONPATH: examples}
     timeout: 10m
 
-  expected-enc-dec:
-    <<: *expected
-    run: ["{python}", "{scripts}/generate_expected_enc_dec_output.py", "--model_cache={model_cache?}", "{only...}", "{args...}"]
-
-  expected-on-2: &expected-on-ranks
-    <<: *expected
+  expected-on-2-ranks: &generate-on-ranks
+    <<: *generate
+    needs: {step: engines, params: {multi: --only_multi_gpu}}
     params: {<<: *defaults, ranks: 2}
     run: ["{ctestrun}", exec, "--ranks={ranks}", "--mpirun={mpirun?}", --,
-          "{python}", "{scripts}/generate_expected_{script}_output.py", "{only...}", "{args...}"]
+          "{python}", "{scripts}/generate_expected_{script}_output.py", "{only_fp8?}", --only_multi_gpu, "{args...}"]
 
-  expected-on-4:
-    <<: *expected-on-ranks
-    needs: expected-on-2
+  expected-multi-gpu:
+    <<: *generate-on-ranks
+    needs: expected-on-2-ranks
     params: {<<: *defaults, ranks: 4}
 
-  tokenizer: &tokenizer
-    needs: expected
+  enc-dec:
+    <<: *generate
+    run: ["{python}", "{scripts}/generate_expected_enc_dec_output.py", "--model_cache={model_cache?}",
+          "{only_fp8?}", "{multi?}", "{args...}", "{beams...}"]
+
+  enc-dec-single-gpu: {needs: enc-dec}
+  enc-dec-multi-gpu: {needs: {step: enc-dec, params: {multi: --only_multi_gpu, beams: ""}}}
+
+  tokenizer-single-gpu: &tokenizer-info
+    needs: expected-single-gpu
     run: ["{python}", examples/generate_xgrammar_tokenizer_info.py,
           "--model_dir=cpp/tests/resources/models/{folder}", "--output_dir=cpp/tests/resources/data/{folder}"]
     env: {PYTHONPATH: examples}
     timeout: 10m
 
-  tokenizer-multi-gpu: {<<: *tokenizer, needs: expected-on-4}
+  tokenizer-multi-gpu: {<<: *tokenizer-info, needs: expected-multi-gpu}
 
 default-suites: [single-gpu]
 
@@ -114,10 +121,10 @@ suites:
   unit-thop: {<<: *unit, test-dir: cpp/build/tests/unit_tests/thop, output-junit: results-unit-tests-thop.xml}
 
   # GoogleTest binaries under mpirun. Rank 0 writes the report, whose cases join ours.
-  # These three show the pattern: take the binaries and filters from your checkout.
+  # These three show the pattern: take the binaries and filters from your checkout. --model goes by their names.
   multi-gpu:
     output-junit: results-multi-gpu.xml
-    params: {only: --only_multi_gpu}
+    params: {prepare: multi-gpu}
     commands:
       mpi-utils: &on-4-gpus
         run: [./mpiUtilsTest]
@@ -127,11 +134,11 @@ suites:
         leader-args: --gtest_output=xml:${CTESTRUN_ARTIFACTS}/report.xml
         requires: {gpus: 4}
         timeout: 25m
-      llama-executor:
+      LlamaExecutorTest:
         <<: *on-4-gpus
         run: [./executorTest, --gtest_filter=*LlamaExecutorTest*]
         needs: {step: tokenizer-multi-gpu, params: {model: llama, folder: Llama-3.2-1B}}
-      t5-enc-dec:
+      T5BasicTest-4-gpus:
         <<: *on-4-gpus
         run: [./executorTest, --gtest_filter=T5MultiGPUTest*]
-        needs: {step: expected-enc-dec, params: {model: t5, script: enc_dec, args: --hf_repo_name t5-small}}
+        needs: {step: enc-dec-multi-gpu, params: {model: t5, script: enc_dec, args: --hf_repo_name t5-small}}
