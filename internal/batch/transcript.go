@@ -27,6 +27,7 @@ type caseRun struct {
 	ending  ending
 	elapsed time.Duration
 	output  string
+	finding string
 }
 
 // transcript divides a batch's output among its cases. A case can print
@@ -71,6 +72,6 @@ func (t *transcript) keep(line []byte) {
 
 func (t *transcript) closeOutput() {
 	if t.capture != nil {
-		t.last.output, t.capture = t.capture.Text(t.last.ending == passed), nil
+		t.last.output, t.last.finding, t.capture = t.capture.Text(t.last.ending == passed), t.capture.Finding(), nil
 	}
 }

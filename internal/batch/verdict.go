@@ -123,6 +123,9 @@ func setback(c *caseRun, whole *result.Attempt) *result.Attempt {
 	default:
 		return nil
 	}
+	if a.Status == result.Failed {
+		a.Message = cmp.Or(c.finding, a.Message)
+	}
 	return a
 }
 

@@ -67,7 +67,7 @@ func digestOf(run *result.Run) *digest {
 func lastFailure(t *result.Test) *result.Attempt {
 	var last *result.Attempt
 	for i := range t.Attempts {
-		if a := &t.Attempts[i]; a.Status == result.Failed || a.Status == result.Error {
+		if a := &t.Attempts[i]; a.Moot == "" && (a.Status == result.Failed || a.Status == result.Error) {
 			last = a
 		}
 	}

@@ -27,6 +27,8 @@ func (c *Console) Event(e result.Event) {
 		c.streamOutput("Test output", c.progress.tests[e.Test].name, e.Text)
 	case result.TestFinished:
 		c.testFinished(&c.progress.tests[e.Test], e.Attempt)
+	case result.TestMooted:
+		c.print(c.style.line(red, "Not cleared", c.progress.tests[e.Test].name+c.style.remark(Printable(e.Text))))
 	case result.StepStarted:
 		c.print(c.style.line(cyan, "Starting", "step "+Printable(e.Text)))
 	case result.StepOutput:

@@ -75,7 +75,11 @@ func (p *progress) apply(e *result.Event) {
 	case result.TestFinished:
 		delete(p.running, e.Test)
 		p.retry.done++
-		p.settle(&p.tests[e.Test], e.Attempt.Status)
+		if e.Attempt.Moot == "" {
+			p.settle(&p.tests[e.Test], e.Attempt.Status)
+		}
+	case result.TestMooted:
+		p.settle(&p.tests[e.Test], result.Failed)
 	case result.StepStarted:
 		p.steps[e.Text] = activity{"step " + Printable(e.Text), e.Time}
 	case result.StepFinished:

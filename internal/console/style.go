@@ -98,12 +98,15 @@ func statusLabel(a *result.Attempt) (color, string) {
 // cause is why, and where, an attempt did not pass.
 func cause(a *result.Attempt) string {
 	if a.Status == result.Passed {
-		return ""
+		return Printable(a.Moot)
 	}
 	var parts []string
 	// ctest's bare words for these say no more than the label does.
 	if text := reason(a); text != "" && text != "Failed" && text != result.KindTimeout {
 		parts = append(parts, text)
+	}
+	if a.Moot != "" {
+		parts = append(parts, Printable(a.Moot))
 	}
 	if a.Batched {
 		parts = append(parts, "in a batch")

@@ -24,6 +24,7 @@ const (
 	maxRemarks    = 10  // flaky tests, problems, reasons to skip, sets of starved tests
 	detailedLines = 300 // lines of output, shared among the failures
 	maxTailLines  = 60  // lines of output for one failure
+	flakyLines    = 40  // lines of output, shared among the flaky tests
 )
 
 // Summary prints the end of a run. It needs no events to have come before.
@@ -129,6 +130,7 @@ func (c *Console) printGroups(tone color, label string, groups []group) {
 func (c *Console) printFlaky(d *digest) {
 	printSome(c, d.flaky, maxRemarks, func(f finding) {
 		c.print(c.style.timedLine(yellow, "FLAKY", f.attempt.Duration, c.style.paint(bold, f.name)+c.style.remark(cause(f.attempt))))
+		c.printTail(continued, f.attempt.Output, flakyLines/min(max(2, len(d.flaky)), maxRemarks), c.print)
 		if c.knowsTree(d.run) {
 			c.print(continued + "find the cause: " + whyCommand(d.run, f.test))
 		}

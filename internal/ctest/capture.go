@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"fmt"
 	"unicode/utf8"
+
+	"ctestrun/internal/result"
 )
 
 // The first two are ctest's own defaults. LastTest.log holds what is over them.
@@ -56,6 +58,7 @@ type Capture struct {
 	// kept is the output, less dropped bytes that stood at kept[gap].
 	kept         []byte
 	gap, dropped int
+	finding      string
 }
 
 // NewCapture returns an empty capture.
@@ -68,6 +71,9 @@ func NewCapture(limits Limits) *Capture {
 func (c *Capture) Write(p []byte) (int, error) {
 	if bytes.Contains(p, []byte("CTEST_FULL_OUTPUT")) {
 		c.limits.Passed, c.limits.Failed = maxOutput, maxOutput
+	}
+	if c.finding == "" {
+		c.finding = result.Finding(string(p))
 	}
 	c.kept = append(c.kept, p...)
 	// Letting it grow to twice the limit keeps the copying linear.
@@ -107,3 +113,6 @@ func (c *Capture) Text(passed bool) string {
 	kept, gap, dropped := c.cut(limit, nil)
 	return fmt.Sprintf("%s\n[... %d bytes of output left out ...]\n%s", kept[:gap], dropped, kept[gap:])
 }
+
+// Finding is the first line of a sanitizer's report, whether or not a limit has cut it away.
+func (c *Capture) Finding() string { return c.finding }

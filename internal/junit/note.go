@@ -63,6 +63,7 @@ type attemptNote struct {
 	Retry    int             `json:"retry,omitempty"`
 	Node     string          `json:"node,omitempty"`
 	Batched  bool            `json:"batched,omitempty"`
+	Moot     string          `json:"moot,omitempty"`
 	CPU      [2]int          `json:"cpu,omitzero"` // used and waited, in thousandths of a core
 	Metrics  []result.Metric `json:"metrics,omitempty"`
 	// Message and Output are set only where no element holds them.
@@ -142,7 +143,7 @@ func noteCase(test *result.Test, l layout, keep allowance) caseNote {
 
 func noteAttempt(a *result.Attempt) attemptNote {
 	note := attemptNote{
-		Kind: a.Kind, Start: micros(a.Start), Duration: a.Duration.Microseconds(), Retry: a.Retry, Node: a.Node, Batched: a.Batched,
+		Kind: a.Kind, Start: micros(a.Start), Duration: a.Duration.Microseconds(), Retry: a.Retry, Node: a.Node, Batched: a.Batched, Moot: a.Moot,
 		CPU: [2]int{int(math.Round(a.CPU.Used * 1000)), int(math.Round(a.CPU.Waited * 1000))},
 	}
 	if a.Status != result.Passed {
@@ -160,7 +161,7 @@ func (n *attemptNote) attempt() result.Attempt {
 	a := result.Attempt{
 		Status: n.Status, Kind: n.Kind, Message: n.Message, Output: n.Output,
 		Start: instant(n.Start), Duration: time.Duration(n.Duration) * time.Microsecond,
-		Retry: n.Retry, Node: n.Node, Batched: n.Batched, Metrics: n.Metrics,
+		Retry: n.Retry, Node: n.Node, Batched: n.Batched, Moot: n.Moot, Metrics: n.Metrics,
 		CPU: result.CPU{Used: float64(n.CPU[0]) / 1000, Waited: float64(n.CPU[1]) / 1000},
 	}
 	if n.Status == "" {

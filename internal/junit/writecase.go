@@ -44,7 +44,7 @@ func layoutOf(test *result.Test) layout {
 	}
 	l := layout{attempts: test.Attempts, main: test.Deciding()}
 	l.outcome = l.attempts[l.main].Status
-	if !l.outcome.OK() {
+	if !l.outcome.OK() && !l.attempts[l.main].HasFinding() {
 		l.main = slices.IndexFunc(l.attempts, func(a result.Attempt) bool { return a.Status == l.outcome })
 	}
 	return l
@@ -54,7 +54,7 @@ func layoutOf(test *result.Test) layout {
 func (l layout) tag(i int) string {
 	status := l.attempts[i].Status
 	switch {
-	case status == result.Passed:
+	case status == result.Passed, i != l.main && l.attempts[i].Moot != "":
 		return ""
 	case i == l.main && status == result.Failed:
 		return tagFailure

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -120,6 +121,9 @@ func (j *job) Judged(position int, attempt result.Attempt) {
 	if j.batch != nil {
 		j.batch.finish(attempt)
 		return
+	}
+	if attempt.Status == result.Failed {
+		attempt.Message = cmp.Or(test.output.Finding(), attempt.Message)
 	}
 	j.report(Report{Kind: Finished, Test: position, Attempt: &attempt, Cases: cases})
 }

@@ -54,7 +54,7 @@ func (r *replay) fits(e *entry) bool {
 	switch e.Kind {
 	case result.Began:
 		return false
-	case result.TestStarted:
+	case result.TestStarted, result.TestMooted:
 		return planned
 	case result.TestFinished:
 		return planned && e.Attempt != nil

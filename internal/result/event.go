@@ -14,6 +14,7 @@ const (
 	TestOutput   EventKind = "test-output"   // Test; Text: a line. Sent only with --verbose
 	TestReturned EventKind = "test-returned" // Test: it is no longer running and waits for another turn
 	TestFinished EventKind = "test-finished" // Test; Attempt. It need not have started
+	TestMooted   EventKind = "test-mooted"   // Test; Retry; Text: why its passes in that retry do not count
 	StepStarted  EventKind = "step-started"  // Text: its name
 	StepOutput   EventKind = "step-output"   // Step, with only its name; Text: a line
 	StepFinished EventKind = "step-finished" // Step
@@ -63,6 +64,12 @@ func (r *Run) Apply(e Event) {
 	case TestFinished:
 		test := &r.Tests[e.Test]
 		test.Attempts = append(test.Attempts, *e.Attempt)
+	case TestMooted:
+		for i := range r.Tests[e.Test].Attempts {
+			if a := &r.Tests[e.Test].Attempts[i]; a.Retry == e.Retry && a.Status == Passed {
+				a.Moot = e.Text
+			}
+		}
 	case StepFinished:
 		r.Steps = append(r.Steps, *e.Step)
 	case Problem:

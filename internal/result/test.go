@@ -44,6 +44,8 @@ type Attempt struct {
 	Batched  bool          `json:"batched,omitempty"`
 	Metrics  []Metric      `json:"metrics,omitempty"`
 	CPU      CPU           `json:"cpu,omitzero"`
+	// Moot says why the attempt leaves the test's verdict as it was.
+	Moot string `json:"moot,omitempty"`
 }
 
 // End is when the attempt finished.
@@ -91,8 +93,12 @@ type Test struct {
 // Deciding returns the index of the attempt that settles the test, or -1 if it has none.
 func (t *Test) Deciding() int {
 	deciding := -1
-	for i, a := range t.Attempts {
-		if deciding < 0 || overrules(a, t.Attempts[deciding]) {
+	for i := range t.Attempts {
+		a := &t.Attempts[i]
+		if len(t.Attempts) > 1 && a.HasFinding() {
+			return i
+		}
+		if deciding < 0 || a.Moot == "" && overrules(a, &t.Attempts[deciding]) {
 			deciding = i
 		}
 	}
@@ -101,7 +107,7 @@ func (t *Test) Deciding() int {
 
 // overrules holds the rule that only a pass clears a failure. A failure in a
 // batch is not yet ctest's verdict, so it yields to whatever ctest says of the case alone.
-func overrules(later, earlier Attempt) bool {
+func overrules(later, earlier *Attempt) bool {
 	suspicion := earlier.Status == Failed && earlier.Batched && !later.Batched
 	switch later.Status {
 	case Passed, Failed:
@@ -128,6 +134,6 @@ func (t *Test) Outcome() Attempt {
 // Flaky reports whether the test passed only after it had failed.
 func (t *Test) Flaky() bool {
 	return t.Outcome().Status == Passed && slices.ContainsFunc(t.Attempts, func(a Attempt) bool {
-		return a.Status == Failed || a.Status == Error
+		return a.Moot == "" && (a.Status == Failed || a.Status == Error)
 	})
 }

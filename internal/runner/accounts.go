@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"ctestrun/internal/plan"
 	"ctestrun/internal/result"
 )
 
@@ -55,8 +56,27 @@ func (s *suite) finishCases(parent int, of result.Attempt, cases []result.Test) 
 			s.Emit(result.Event{Kind: result.Planned, Tests: []result.Test{c}})
 		}
 		for _, attempt := range attempts {
-			attempt.Retry, attempt.Node = of.Retry, of.Node
+			attempt.Retry, attempt.Node, attempt.Moot = of.Retry, of.Node, of.Moot
 			s.finish(s.cases[key], attempt)
+		}
+	}
+}
+
+// mootUnfair takes back the passes of a retry that prove nothing.
+func (s *suite) mootUnfair(needs *plan.Needs, tests, wanted []int, retry int) {
+	spoiled := needs.Needing(slices.DeleteFunc(tests, func(test int) bool {
+		attempts := s.record(test).Attempts
+		return retry == 0 || !s.helping[test] || attempts[len(attempts)-1].Status.OK()
+	}))
+	for _, test := range wanted {
+		outcome, why := s.record(test).Outcome(), ""
+		if helper, unfair := spoiled[test]; unfair && outcome.Status == result.Passed {
+			why = s.plan.Tests[helper].Name + " failed when it ran again for this retry"
+		} else if attempts := s.record(test).Attempts; outcome.HasFinding() && attempts[len(attempts)-1].Status == result.Passed {
+			why = "no pass clears what a sanitizer or valgrind has found"
+		}
+		if why != "" {
+			s.Emit(result.Event{Kind: result.TestMooted, Test: s.first + test, Retry: retry, Text: why})
 		}
 	}
 }

@@ -201,6 +201,9 @@ func (p *pass) judge(j *job, position int, attempt result.Attempt, cases []resul
 	j.stopRunning(position)
 	j.closed[position] = true
 	attempt.Retry, attempt.Node = p.retry, j.host.Name
+	if p.helping[test] && p.retry > 0 {
+		attempt.Moot = "ran again for another test"
+	}
 	if len(p.plan.Tests[test].FixturesCleanup) > 0 {
 		p.cleaned[test] = attempt.Status != result.CutOff
 	}

@@ -52,10 +52,12 @@ type suite struct {
 	// stop ends with a result.Stop as its cause, and wrapUp when the grace after that is over.
 	stop, wrapUp context.Context
 
-	first  int // the index of the plan's first test in Record
-	cases  map[caseKey]int
-	logs   []string
-	broken bool
+	first int // the index of the plan's first test in Record
+	cases map[caseKey]int
+	// helping marks the tests of a pass that run again only for the sake of others.
+	helping map[int]bool
+	logs    []string
+	broken  bool
 }
 
 // Run accounts for every test of the plan, and returns the parts of LastTest.log in order.
@@ -70,7 +72,7 @@ func (r *Runner) Run(ctx context.Context, p *plan.Plan, files Files) (logs []str
 		s.runPass(todo, 0)
 		for retry := 1; retry <= p.Retries && len(s.failed(runnable)) > 0 && !s.broken && !s.stopped(); retry++ {
 			r.Sweep()
-			s.runPass(plan.WithFixtures(p.Tests, runnable, s.failed(runnable)), retry)
+			s.runPass(s.failed(runnable), retry)
 		}
 		// --stop-on-failure holds tests back, and they are due if the failure was a flaky one.
 		// A round that reached none of them would only repeat itself.
@@ -79,7 +81,7 @@ func (r *Runner) Run(ctx context.Context, p *plan.Plan, files Files) (logs []str
 			break
 		}
 		r.Sweep()
-		todo, waiting = plan.WithFixtures(p.Tests, runnable, todo), len(todo)
+		waiting = len(todo)
 	}
 	s.closeAccounts(runnable)
 	return s.logs
@@ -132,7 +134,14 @@ func (s *suite) untried(among []int) []int {
 }
 
 // runPass runs tests once, and then the cleanups that the pass ended too early for.
-func (s *suite) runPass(tests []int, retry int) {
+func (s *suite) runPass(wanted []int, retry int) {
+	needs := plan.NewNeeds(s.plan.Tests, s.plan.Runnable())
+	tests := needs.Of(wanted...)
+	s.helping = map[int]bool{}
+	for _, test := range tests {
+		s.helping[test] = s.record(test).Outcome().Status.OK()
+	}
+	defer s.mootUnfair(needs, tests, wanted, retry)
 	p := s.newPass(retry)
 	s.Emit(result.Event{Kind: result.PassBegan, Text: s.plan.Suite, Retry: retry, Count: len(tests), Parallel: p.level()})
 	p.divide(tests)

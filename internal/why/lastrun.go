@@ -18,7 +18,7 @@ const (
 // Incident is the attempt to explain: the test's first failure, or else its first run.
 func Incident(test *result.Test) (attempt result.Attempt, ran bool) {
 	for _, a := range test.Attempts {
-		if a.Status == result.Failed || a.Status == result.Error {
+		if a.Moot == "" && (a.Status == result.Failed || a.Status == result.Error) {
 			return a, true
 		}
 		if !ran && !a.Start.IsZero() && a.Status != result.Skipped {

@@ -1,0 +1,36 @@
+package result
+
+import (
+	"regexp"
+	"strings"
+)
+
+// The first line of a report by a sanitizer, valgrind or compute-sanitizer.
+var findingLine = regexp.MustCompile(`(?:ERROR|WARNING|SUMMARY): \w+Sanitizer: .*` +
+	`|(?:\d|<unknown>|\)):(?:\x1b\[\d+m)* runtime error: .*` +
+	`|==\d+== +(?:Invalid (?:read|write|free)|Mismatched |Conditional jump |Use of uninitialised |Syscall param |Source and destination ` +
+	`|Jump to the invalid |Argument '\w+' of function |Possible data race |Conflicting (?:load|store) |ERROR SUMMARY: [1-9]` +
+	`|.* (?:definitely|indirectly) lost in loss record).*` +
+	`|========= (?:Invalid __|Uninitialized __|Error: Race ).*`)
+
+// A test may run out of memory only because of its neighbours.
+var outOfMemory = regexp.MustCompile(`(?i)Sanitizer: (?:\w+ ){0,3}(?:out.of.memory|rss.limit|failed to allocate)`)
+
+// Finding returns the first line in which a sanitizer or valgrind reports a bug, or "".
+func Finding(output string) string {
+	for line := range strings.Lines(output) {
+		// These are far cheaper than the expression, and every line of every test comes here.
+		if !strings.Contains(line, "Sanitizer: ") && !strings.Contains(line, " runtime error: ") && !strings.Contains(line, "== ") {
+			continue
+		}
+		if findingLine.MatchString(line) && !outOfMemory.MatchString(line) {
+			return strings.TrimSpace(line)
+		}
+	}
+	return ""
+}
+
+// HasFinding reports whether the attempt failed with a bug that no later pass can disprove.
+func (a *Attempt) HasFinding() bool {
+	return !a.Status.OK() && (Finding(a.Message) != "" || Finding(a.Output) != "")
+}
