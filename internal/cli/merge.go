@@ -22,8 +22,10 @@ import (
 type mergeOptions struct {
 	output, history string
 	junit           junit.Options
-	policy          result.Policy
+	merge           junit.MergeOptions
 }
+
+const attemptsUsage = "take the files for successive attempts, whatever they look like"
 
 func newMergeCommand() *cobra.Command {
 	var o mergeOptions
@@ -32,26 +34,29 @@ func newMergeCommand() *cobra.Command {
 		Short: "Make one JUnit report of attempts, shards or other tools' reports",
 		Long: `Make one JUnit report of several, and exit as a run with those results would.
 
-A later file is a later attempt, and only a pass clears a failure. Shards must
-all be there, and be cut from one plan.`,
+Only a retry clears a failure. A later file is one unless it comes from another
+build or repeats nearly all of what had passed. Shards must all be there, and be
+cut from one plan.`,
 		Example: `  ctestrun merge -o results.xml shard-*/results.xml
   ctestrun merge -o results.xml results.xml rerun.xml
+  ctestrun merge -o results.xml debug.xml release.xml
   ctestrun merge --history history.json results.xml`,
 		ValidArgsFunction: cobra.FixedCompletions([]string{"xml", "intermediate"}, cobra.ShellCompDirectiveFilterFileExt),
 		RunE: func(cmd *cobra.Command, files []string) error {
-			return o.merge(cmd.Context(), files)
+			return o.run(cmd.Context(), files)
 		},
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&o.output, "output", "o", "", "write the merged report to `FILE`, which may be one of the inputs")
 	flags.StringVar(&o.history, "history", "", "add the reports' durations and outcomes to the history in `FILE`")
+	flags.BoolVar(&o.merge.Attempts, "attempts", false, attemptsUsage)
 	flags.BoolVar(&o.junit.Strict, "junit-strict", false, "write a report that the Jenkins xunit and Surefire schemas accept")
-	flags.BoolVar(&o.policy.FailOnFlaky, "fail-on-flaky", false, "fail if a test passed only on a later attempt")
-	flags.BoolVar(&o.policy.FailOnSkip, "fail-on-skip", false, "fail if a test was skipped")
+	flags.BoolVar(&o.merge.FailOnFlaky, "fail-on-flaky", false, "fail if a test passed only on a later attempt")
+	flags.BoolVar(&o.merge.FailOnSkip, "fail-on-skip", false, "fail if a test was skipped")
 	return cmd
 }
 
-func (o mergeOptions) merge(ctx context.Context, files []string) error {
+func (o mergeOptions) run(ctx context.Context, files []string) error {
 	switch {
 	case len(files) == 0:
 		return fault.Usage(errors.New("merge was given no report"), "name them in the order they ran: ctestrun merge -o OUT FILE...")
@@ -59,12 +64,14 @@ func (o mergeOptions) merge(ctx context.Context, files []string) error {
 		return fault.Usage(errors.New("merge has nowhere to write"), "give -o FILE for a report, or --history FILE")
 	}
 	limitMemory(files)
-	run, err := mergeFiles(files)
+	reports, err := readReports(files, junit.ReadFile)
 	if err != nil {
 		return err
 	}
-	run.Policy.FailOnFlaky = run.Policy.FailOnFlaky || o.policy.FailOnFlaky
-	run.Policy.FailOnSkip = run.Policy.FailOnSkip || o.policy.FailOnSkip
+	run, err := mergeReports(reports, o.merge)
+	if err != nil {
+		return err
+	}
 
 	var written []string
 	if o.output != "" {
@@ -108,18 +115,30 @@ func limitMemory(files []string) {
 	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), max(size*5/2, 250<<20)))
 }
 
-func mergeFiles(files []string) (*result.Run, error) {
-	runs, errs := make([]*result.Run, len(files)), make([]error, len(files))
+func readReports(files []string, read func(path string) (*result.Run, error)) ([]junit.Report, error) {
+	reports, errs := make([]junit.Report, len(files)), make([]error, len(files))
 	var readers errgroup.Group
 	readers.SetLimit(4)
 	for i, file := range files {
 		readers.Go(func() error {
-			runs[i], errs[i] = junit.ReadFile(file)
+			reports[i].Path = file
+			reports[i].Run, errs[i] = read(file)
 			return errs[i]
 		})
 	}
 	if readers.Wait() != nil {
 		return nil, cmp.Or(errs...) // the first by position, whichever was read first
 	}
-	return junit.Merge(runs)
+	return reports, nil
+}
+
+func mergeReports(reports []junit.Report, o junit.MergeOptions) (*result.Run, error) {
+	run, remarks, err := junit.Merge(reports, o)
+	for _, remark := range remarks {
+		fmt.Fprintln(os.Stderr, "ctestrun:", console.Printable(remark))
+	}
+	if len(remarks) > 0 {
+		fmt.Fprintln(os.Stderr, "  if the files are successive attempts at one build, say so with --attempts")
+	}
+	return run, err
 }

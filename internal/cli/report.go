@@ -22,6 +22,7 @@ type reportOptions struct {
 	outputs
 	junit  string
 	strict bool
+	merge  junit.MergeOptions
 }
 
 func newReportCommand() *cobra.Command {
@@ -30,7 +31,7 @@ func newReportCommand() *cobra.Command {
 		Use:   "report [FILE...]",
 		Short: "Show a run again as text, HTML, a trace, JSON or JUnit",
 		Long: `Make reports of the last run, even one that was killed outright, or of the given
-JUnit reports and JSON records. Of several files, a later one is a later attempt.
+JUnit reports and JSON records. Several files are combined as merge does.
 
 With no report named it prints the summary. A path of - is standard output.
 It exits 0 once the reports are made, whatever the run's verdict.`,
@@ -47,6 +48,7 @@ It exits 0 once the reports are made, whatever the run's verdict.`,
 	flags.StringVar(&o.JSON, "json", "", "write the JSON record to `FILE`")
 	flags.StringVar(&o.junit, "output-junit", "", "write a JUnit report to `FILE`")
 	flags.BoolVar(&o.strict, "junit-strict", false, "keep the JUnit report to what strict schemas allow")
+	flags.BoolVar(&o.merge.Attempts, "attempts", false, attemptsUsage)
 	return cmd
 }
 
@@ -71,7 +73,7 @@ func (o *reportOptions) run(cmd *cobra.Command, sources []string) error {
 	if err := refuseClashes(files, sources); err != nil {
 		return err
 	}
-	run, err := readRuns(sources)
+	run, err := o.read(sources)
 	if err != nil {
 		return err
 	}
@@ -85,18 +87,15 @@ func (o *reportOptions) run(cmd *cobra.Command, sources []string) error {
 	return nil
 }
 
-func readRuns(paths []string) (*result.Run, error) {
-	runs := make([]*result.Run, len(paths))
-	for i, path := range paths {
-		var err error
-		if runs[i], err = readRun(path); err != nil {
-			return nil, err
-		}
+func (o *reportOptions) read(paths []string) (*result.Run, error) {
+	if len(paths) == 1 {
+		return readRun(paths[0]) // which may be one shard of many: a merge would ask for the rest
 	}
-	if len(runs) == 1 {
-		return runs[0], nil // which may be one shard of many: Merge would ask for the rest
+	reports, err := readReports(paths, readRun)
+	if err != nil {
+		return nil, err
 	}
-	return junit.Merge(runs)
+	return mergeReports(reports, o.merge)
 }
 
 // readRun takes a file for JUnit unless it is a record. A pipe can be read only once, so it must hold JUnit.

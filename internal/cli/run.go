@@ -118,6 +118,10 @@ func (s *session) choosers() (choosers []chooser, err error) {
 // facts is what is known about the run before it begins.
 func (s *session) facts() *result.Run {
 	began := &result.Run{Start: s.start, TestDir: s.Suites[0].TestDir, Rerun: s.Rerun, Policy: s.Policy}
+	began.Origin.RerunFailed = s.RerunFailed
+	for _, suite := range s.Suites {
+		began.Origin.Builds = append(began.Origin.Builds, result.Build{Suite: suite.Name, Tree: suite.TestDir, Config: suite.Options.BuildConfig})
+	}
 	began.Host, _ = os.Hostname() // a report does without one
 	began.Deadline, _ = s.stop.Deadline()
 	return began

@@ -2,6 +2,7 @@ package junit
 
 import (
 	"cmp"
+	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -9,63 +10,63 @@ import (
 	"ctestrun/internal/result"
 )
 
-// Merge makes one run of several, each a later attempt than those before it.
-// It refuses shards that do not make up exactly one plan. The runs give up
-// their tests to the result, so that a large merge holds each only once.
-func Merge(runs []*result.Run) (*result.Run, error) {
-	runs = withoutRepeats(runs)
+// MergeOptions are the user's choices for a merge.
+type MergeOptions struct {
+	// Attempts takes each report for a retry of those before it, whatever it looks like.
+	Attempts                bool
+	FailOnFlaky, FailOnSkip bool
+}
+
+// Merge makes one run of several, in which only a retry clears a failure. The
+// remarks say why a pass cleared none. It refuses shards that do not make up
+// exactly one plan. The runs give up their tests to the result, so that a large
+// merge holds each only once.
+func Merge(reports []Report, o MergeOptions) (merged *result.Run, remarks []string, err error) {
+	var runs []*result.Run
+	var inputs []*input
+	for i, report := range withoutRepeats(reports) {
+		runs, inputs = append(runs, report.Run), append(inputs, &input{Report: report, index: i})
+	}
 	shards, err := completePlan(runs)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	l := newLedger()
-	unfinished := make([][]int, len(runs))
-	for i, run := range runs {
-		unfinished[i] = l.add(run, i)
-		run.Tests = nil
+	for _, in := range inputs {
+		findTree(in.Report)
+		l.add(in)
 	}
-	for place, lanes := range l.mixed {
-		keepShardFailure(&l.tests[place], lanes)
+	r := newRetries(l, inputs, o)
+	for _, place := range slices.Sorted(maps.Keys(l.shared)) {
+		r.keepFailure(&l.tests[place], l.shared[place])
 	}
 
-	merged := &result.Run{Tests: l.tests, Shards: shards, Policy: mergedPolicy(runs)}
+	merged = &result.Run{Tests: l.tests, Shards: shards, Policy: mergedPolicy(runs, o), Origin: result.Origin{Mixed: r.mixed}}
 	merged.Start, merged.Duration = timeSpent(runs)
-	rerun := shardsRunAgain(runs)
-	for i, run := range runs {
-		merged.Parallel = max(merged.Parallel, run.Parallel)
-		if !rerun[i] {
-			addTroubles(merged, run, l.judgedSince(i, unfinished[i]))
+	for _, in := range inputs {
+		merged.Parallel = max(merged.Parallel, in.Run.Parallel)
+		merged.Origin.Builds = append(merged.Origin.Builds, in.Run.Origin.Builds...)
+		if !r.shardRanAgain(in) {
+			addTroubles(merged, in.Run, l.takenUp(in))
 		}
 	}
+	merged.Origin.Builds = distinct(merged.Origin.Builds, asIs)
 	merged.Problems, merged.Empty = distinct(merged.Problems, asIs), distinct(merged.Empty, asIs)
 	merged.Steps = distinct(merged.Steps, func(s result.Step) string { return s.Name + "\x00" + string(s.Status) })
 	if len(runs) > 0 && !slices.ContainsFunc(runs, func(r *result.Run) bool { return r.Host != runs[0].Host }) {
 		merged.Host = runs[0].Host
 	}
-	return merged, nil
+	return merged, r.remarks(), nil
 }
 
 // withoutRepeats keeps only the last mention of a report that was given more than once.
-func withoutRepeats(runs []*result.Run) []*result.Run {
-	type outline struct {
-		start    int64
-		duration time.Duration
-		tests    int
-		first    identity
-	}
-	seen := map[outline][]*result.Run{}
-	var kept []*result.Run
-	for _, run := range slices.Backward(runs) {
-		o := outline{start: micros(run.Start), duration: run.Duration, tests: len(run.Tests)}
-		if len(run.Tests) > 0 {
-			o.first = identityOf(&run.Tests[0])
-		}
-		if !slices.ContainsFunc(seen[o], func(other *result.Run) bool { return reflect.DeepEqual(run, other) }) {
-			seen[o] = append(seen[o], run)
-			kept = append(kept, run)
+func withoutRepeats(reports []Report) []Report {
+	var kept []Report
+	for i, report := range reports {
+		if !slices.ContainsFunc(reports[i+1:], func(later Report) bool { return reflect.DeepEqual(report.Run, later.Run) }) {
+			kept = append(kept, report)
 		}
 	}
-	slices.Reverse(kept)
 	return kept
 }
 
@@ -85,8 +86,8 @@ func addTroubles(merged, run *result.Run, takenUp bool) {
 }
 
 // distinct keeps the first of the items that share a key.
-func distinct[T any](items []T, key func(T) string) []T {
-	seen := map[string]bool{}
+func distinct[T any, K comparable](items []T, key func(T) K) []T {
+	seen := map[K]bool{}
 	return slices.DeleteFunc(items, func(item T) bool {
 		repeated := seen[key(item)]
 		seen[key(item)] = true
@@ -94,11 +95,11 @@ func distinct[T any](items []T, key func(T) string) []T {
 	})
 }
 
-func asIs(s string) string { return s }
+func asIs[T any](item T) T { return item }
 
 // mergedPolicy is the strictest of the runs' policies.
-func mergedPolicy(runs []*result.Run) result.Policy {
-	var p result.Policy
+func mergedPolicy(runs []*result.Run, o MergeOptions) result.Policy {
+	p := result.Policy{FailOnFlaky: o.FailOnFlaky, FailOnSkip: o.FailOnSkip}
 	ignoring := 0
 	for _, run := range runs {
 		p.FailOnFlaky = p.FailOnFlaky || run.Policy.FailOnFlaky

@@ -20,6 +20,15 @@ const (
 	fail = result.Failed
 )
 
+func merge(runs ...*result.Run) (*result.Run, error) {
+	var reports []Report
+	for i, run := range runs {
+		reports = append(reports, Report{strconv.Itoa(i) + ".xml", run})
+	}
+	merged, _, err := Merge(reports, MergeOptions{})
+	return merged, err
+}
+
 // mustMerge takes each run through a report, as the command does.
 func mustMerge(t tester, runs ...*result.Run) *result.Run {
 	t.Helper()
@@ -27,7 +36,7 @@ func mustMerge(t tester, runs ...*result.Run) *result.Run {
 	for _, run := range runs {
 		reports = append(reports, parsed(t, written(t, run, Options{})))
 	}
-	merged, err := Merge(reports)
+	merged, err := merge(reports...)
 	if err != nil {
 		t.Fatalf("Merge: %v", err)
 	}
@@ -51,6 +60,11 @@ func stopped(run *result.Run) *result.Run {
 
 func troubled(run *result.Run) *result.Run {
 	run.Problems = []string{"ctest died"}
+	return run
+}
+
+func rerun(run *result.Run) *result.Run {
+	run.Origin.RerunFailed = true
 	return run
 }
 
@@ -80,7 +94,7 @@ func TestMerge(t *testing.T) {
 		{"a pass clears a failure", runs{runOf(testOf("a", fail)), runOf(testOf("a", pass))}, "a=failed,passed", 0},
 		{"a skip does not", runs{runOf(testOf("a", fail)), runOf(testOf("a", result.Skipped))}, "a=failed,skipped", 1},
 		{"a later failure counts", runs{runOf(testOf("a", pass)), runOf(testOf("a", fail))}, "a=passed,failed", 1},
-		{"namesakes pair in order", runs{runOf(testOf("a", fail), testOf("a", pass)), runOf(testOf("a", pass), testOf("a", fail))}, "a=failed,passed a=passed,failed", 1},
+		{"namesakes pair in order", runs{runOf(testOf("a", fail), testOf("a", pass)), rerun(runOf(testOf("a", pass), testOf("a", fail)))}, "a=failed,passed a=passed,failed", 1},
 		{"a rerun finds the failed namesake", runs{runOf(testOf("a", pass), testOf("a", fail)), runOf(testOf("a", pass))}, "a=passed a=failed,passed", 0},
 		{"an unclear rerun clears nothing", runs{runOf(testOf("a", fail), testOf("a", pass), testOf("a", pass)), runOf(testOf("a", pass), testOf("a", pass))}, "a=failed a=passed,passed a=passed,passed", 1},
 		{"nothing at all", runs{runOf(), runOf()}, "", 4},
@@ -88,7 +102,7 @@ func TestMerge(t *testing.T) {
 		{"a problem stays", runs{troubled(runOf(testOf("a", fail))), runOf(testOf("a", pass))}, "a=failed,passed", 3},
 		{"a stopped run is taken up", runs{stopped(runOf(testOf("a", result.CutOff), testOf("b"))), runOf(testOf("a", pass), testOf("b", pass))}, "a=cut-off,passed b=passed", 0},
 		{"but not in part", runs{stopped(runOf(testOf("a", result.CutOff), testOf("b"))), runOf(testOf("a", pass))}, "a=cut-off,passed b=", 124},
-		{"nor by an earlier run", runs{runOf(testOf("a", pass)), stopped(runOf(testOf("a")))}, "a=passed", 124},
+		{"nor by an earlier run", runs{runOf(testOf("a", pass)), stopped(runOf(testOf("a")))}, "a=passed,error", 124},
 
 		{"an empty shard", runs{shardOf(2, 2), shardOf(1, 2, testOf("a", pass))}, "a=passed", 0},
 		{"a shard's deadline", runs{stopped(shardOf(1, 2, testOf("a", pass))), shardOf(2, 2)}, "a=passed", 124},
@@ -131,7 +145,7 @@ func TestIncompletePlansAreRefused(t *testing.T) {
 		"1/2 and 2/2 were cut from different plan": {shardOf(1, 2), otherPlan},
 		"1/1 and 2/2 were cut from different plan": {shardOf(1, 1), shardOf(2, 2)},
 	} {
-		if _, err := Merge(runs); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := merge(runs...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -226,7 +240,7 @@ func BenchmarkMerge(b *testing.B) {
 		runs := []*result.Run{largeRun(100_000), largeRun(90_000)}
 		stamp(runs...)
 		b.StartTimer()
-		if _, err := Merge(runs); err != nil {
+		if _, err := merge(runs...); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -31,6 +31,7 @@ type runNote struct {
 	Parallel   int            `json:"parallel,omitempty"`
 	Policy     result.Policy  `json:"policy,omitzero"`
 	Shards     []result.Shard `json:"shards,omitempty"`
+	Origin     result.Origin  `json:"origin,omitzero"`
 	Stop       result.Stop    `json:"stop,omitzero"`
 	Problems   []string       `json:"problems,omitempty"`
 	Empty      []string       `json:"empty,omitempty"`
@@ -81,7 +82,7 @@ func instruction[Note runNote | caseNote](target string, note Note) *etree.ProcI
 func noteRun(run *result.Run, nameless string) runNote {
 	note := runNote{
 		Version: noteVersion, Nameless: nameless, Start: micros(run.Start), Duration: run.Duration.Microseconds(),
-		Host: run.Host, Parallel: run.Parallel, Policy: run.Policy, Shards: run.Shards,
+		Host: run.Host, Parallel: run.Parallel, Policy: run.Policy, Shards: run.Shards, Origin: run.Origin,
 		Stop: run.Stop, Problems: run.Problems, Empty: run.Empty, Unfinished: run.Unfinished,
 	}
 	for _, step := range run.Steps {
@@ -116,7 +117,7 @@ func parseRunNote(data []byte) (*runNote, error) {
 func (n *runNote) run() result.Run {
 	run := result.Run{
 		Start: instant(n.Start), Duration: time.Duration(n.Duration) * time.Microsecond,
-		Host: n.Host, Parallel: n.Parallel, Policy: n.Policy, Shards: n.Shards,
+		Host: n.Host, Parallel: n.Parallel, Policy: n.Policy, Shards: n.Shards, Origin: n.Origin,
 		Stop: n.Stop, Problems: n.Problems, Empty: n.Empty, Unfinished: n.Unfinished,
 	}
 	for _, step := range n.Steps {

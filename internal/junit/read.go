@@ -81,7 +81,13 @@ func isSuite(start xml.StartElement) bool {
 func (r *reader) suite(start xml.StartElement, outer string) error {
 	head := newElement(start)
 	isRoot := r.depth() == 1
-	name := suiteName(head, outer, isRoot)
+	name := outer
+	if isRoot && isCtests(head) {
+		// ctest names its suite after the build, which is no part of a test's identity.
+		r.run.Origin.Builds = []result.Build{{Name: attr(head, "name")}}
+	} else if head.Tag == "testsuite" {
+		name = nested(outer, attr(head, "name"))
+	}
 	if len(name) > maxSuiteName {
 		return fmt.Errorf("a suite's name, with those around it, is longer than the limit of %d bytes", maxSuiteName)
 	}
@@ -108,18 +114,15 @@ func (r *reader) suite(start xml.StartElement, outer string) error {
 	}
 }
 
-func suiteName(head *etree.Element, outer string, isRoot bool) string {
-	name := attr(head, "name")
-	// ctest puts the name of the build here, which is no part of a test's identity.
-	fromCtest := isRoot && (name == "(empty)" || attr(head, "disabled") != "" && attr(head, "errors") == "")
-	switch {
-	case head.Tag != "testsuite" || fromCtest || name == "":
-		return outer
-	case outer == "":
-		return name
-	default:
-		return outer + " / " + name
+func isCtests(root *etree.Element) bool {
+	return root.Tag == "testsuite" && (attr(root, "name") == unnamedBuild || attr(root, "disabled") != "" && attr(root, "errors") == "")
+}
+
+func nested(outer, name string) string {
+	if outer == "" || name == "" {
+		return outer + name
 	}
+	return outer + " / " + name
 }
 
 func (r *reader) readCounters(head *etree.Element, isRoot bool) {

@@ -231,7 +231,7 @@ func FuzzRead(f *testing.F) {
 			return
 		}
 		counts, verdict := run.Counts(), run.Verdict()
-		merged, err := Merge([]*result.Run{run})
+		merged, err := merge(run)
 		if err != nil {
 			return
 		}

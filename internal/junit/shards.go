@@ -66,82 +66,52 @@ func ofSuite(shard result.Shard) string {
 	return fmt.Sprintf(" of suite %q", shard.Suite)
 }
 
-// shardsRunAgain reports, for each run, whether later jobs ran all of its shards again.
-func shardsRunAgain(runs []*result.Run) []bool {
-	again := make([]bool, len(runs))
-	later := map[result.Shard]bool{}
-	for i, run := range slices.Backward(runs) {
-		again[i] = len(run.Shards) > 0 && !slices.ContainsFunc(run.Shards, func(s result.Shard) bool { return !later[s] })
-		if isOneShard(run.Shards) {
-			for _, shard := range run.Shards {
-				later[shard] = true
-				later[result.Shard{Index: shard.Index, Count: shard.Count}] = true // one that ended before it was cut
+// shardRanAgain reports whether later jobs were retries of all the shards of an input.
+func (r *retries) shardRanAgain(in *input) bool {
+	for _, shard := range in.Run.Shards {
+		same := func(s result.Shard) bool {
+			return s == shard || shard == result.Shard{Index: s.Index, Count: s.Count} // one that ended before it was cut
+		}
+		if !slices.ContainsFunc(r.inputs[in.index+1:], func(later *input) bool {
+			return later.shard() > 0 && slices.ContainsFunc(later.Run.Shards, same) && r.objection(pair{in, later}) == ""
+		}) {
+			return false
+		}
+	}
+	return len(in.Run.Shards) > 0
+}
+
+// shardsApart reports whether two inputs may have run a test on different shards, as
+// happens to a fixture. A merge of shards no longer says where one ran.
+func shardsApart(a, b *input, test *result.Test) bool {
+	if a.shard() > 0 && b.shard() > 0 {
+		return a.shard() != b.shard()
+	}
+	return test.Fixture && a != b && len(a.Run.Shards) > 0 && len(b.Run.Shards) > 0 && a.shard()+b.shard() > 0
+}
+
+// planRanTwice reports whether the shards are those of two builds: each is there twice, and
+// one ran again in another tree, or on another machine although it had passed.
+func planRanTwice(inputs []*input) bool {
+	byShard := map[result.Shard][]*input{}
+	for _, in := range inputs {
+		for _, shard := range in.Run.Shards {
+			if shard.Plan != "" {
+				byShard[shard] = append(byShard[shard], in)
 			}
 		}
 	}
-	return again
-}
-
-// lane is the shard on which an attempt ran. A pass clears the failures of its own lane only.
-type lane int32
-
-const (
-	// anyShard is the lane of a run that was not sharded, whose pass clears every lane.
-	anyShard lane = 0
-	// someShard is the lane of a fixture in an earlier merge, which no longer says where it ran.
-	someShard lane = -1
-)
-
-// excludes reports whether the lanes are known to be two different shards.
-func (l lane) excludes(other lane) bool { return l > 0 && other > 0 && l != other }
-
-// suiteLanes holds the lane of each sharded suite of one run.
-type suiteLanes map[string]lane
-
-func lanesOf(run *result.Run) suiteLanes {
-	lanes := suiteLanes{}
-	for _, shard := range run.Shards {
-		if _, several := lanes[shard.Suite]; several {
-			lanes[shard.Suite] = someShard
-		} else {
-			lanes[shard.Suite] = lane(shard.Index)
+	elsewhere := false
+	for _, jobs := range byShard {
+		if len(jobs) < 2 {
+			return false
+		}
+		for i, later := range jobs[1:] {
+			earlier := jobs[i]
+			elsewhere = elsewhere || buildDifference(earlier, later, true) != "" || len(earlier.failed) == 0 && otherHost(earlier, later)
 		}
 	}
-	return lanes
+	return elsewhere
 }
 
-func (s suiteLanes) of(test *result.Test) lane {
-	if l := s[test.Suite]; l != someShard || test.Fixture {
-		return l
-	}
-	return anyShard
-}
-
-// keepShardFailure sees to it that a test which ran on several shards, as a
-// fixture does, passes only if it passed on each: the attempts of a shard where
-// it did not are moved to the end, where they decide.
-func keepShardFailure(test *result.Test, lanes []lane) {
-	if len(lanes) < 2 || !test.Outcome().Status.OK() {
-		return
-	}
-	for _, l := range slices.Compact(slices.Sorted(slices.Values(lanes))) {
-		var here result.Test
-		var elsewhere []result.Attempt
-		for i, a := range test.Attempts {
-			if lanes[i] == l || lanes[i] == anyShard {
-				here.Attempts = append(here.Attempts, a)
-			} else {
-				elsewhere = append(elsewhere, a)
-			}
-		}
-		deciding := &here.Attempts[here.Deciding()]
-		if l == anyShard || deciding.Status.OK() {
-			continue
-		}
-		if deciding.Status == result.NotStarted {
-			deciding.Status = result.Error // which, unlike NotStarted, overrules a pass
-		}
-		test.Attempts = slices.Concat(elsewhere, here.Attempts)
-		return
-	}
-}
+func otherHost(a, b *input) bool { return a.Run.Host != b.Run.Host }

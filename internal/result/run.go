@@ -17,6 +17,7 @@ type Run struct {
 	Rerun  []string `json:"rerun,omitempty"`
 	Policy Policy   `json:"policy,omitzero"`
 	Shards []Shard  `json:"shards,omitempty"`
+	Origin Origin   `json:"origin,omitzero"`
 
 	Steps []Step `json:"steps,omitempty"`
 	Tests []Test `json:"tests,omitempty"`
