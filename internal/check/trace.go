@@ -9,8 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"ctestrun/internal/textfile"
 )
 
 // event holds the fields of a trace event that rules look at.
@@ -31,7 +30,7 @@ func (t Trace) check(path string) error {
 	}
 	defer file.Close()
 	counts := make([]int, len(t.Events))
-	err = readTrace(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), func(e event) {
+	err = readTrace(textfile.NewReader(file), func(e event) {
 		for i, wanted := range t.Events {
 			if wanted.covers(e) {
 				counts[i]++

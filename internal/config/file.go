@@ -8,6 +8,7 @@ import (
 
 	"ctestrun/internal/models"
 	"ctestrun/internal/steps"
+	"ctestrun/internal/textfile"
 )
 
 // fileVersion is the newest `version` that a config may state.
@@ -44,7 +45,7 @@ type modelExtras struct {
 }
 
 func readFile(path, cwd string) (*file, error) {
-	text, err := readText(path, maxConfigSize)
+	text, err := textfile.Read(path, maxConfigSize)
 	if err != nil {
 		return nil, located("cannot read the config", err)
 	}

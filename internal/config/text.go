@@ -2,42 +2,21 @@ package config
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"ctestrun/internal/fault"
 	"ctestrun/internal/plan"
+	"ctestrun/internal/textfile"
 )
 
 // maxListSize leaves room for 100,000 names of 600 bytes.
 const maxListSize = 64 << 20
 
-// readText reads a file as an editor may have saved it: with a byte order mark, or in UTF-16.
-func readText(path string, limit int) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", fault.Usage(err, "")
-	}
-	defer file.Close()
-	var text strings.Builder
-	decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
-	if _, err := io.Copy(&text, io.LimitReader(decoded, int64(limit)+1)); err != nil {
-		return "", fault.Usage(err, "")
-	}
-	if text.Len() > limit {
-		return "", fault.Usage(fmt.Errorf("%s is larger than the limit of %d MiB", path, limit>>20), "is it the file that you meant?")
-	}
-	return text.String(), nil
-}
-
 // readLines returns the lines of a test list that are not empty.
 func readLines(path string) ([]string, error) {
-	text, err := readText(path, maxListSize)
+	text, err := textfile.Read(path, maxListSize)
 	if strings.ContainsRune(text, 0) {
 		return nil, fault.Usage(fmt.Errorf("%s is not a text file", path), "save it as UTF-8")
 	}

@@ -12,9 +12,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"ctestrun/internal/atomicfile"
 	"ctestrun/internal/result"
 )
@@ -104,10 +101,6 @@ func read(path string) (*History, error) {
 }
 
 func decode(data []byte) (*History, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, fmt.Errorf("%w (%w)", errDamaged, err)
-	}
 	if len(data) == 0 {
 		return &History{}, nil
 	}
@@ -119,7 +112,7 @@ func decode(data []byte) (*History, error) {
 	}
 	file.Tests = make([]entry, 0, bytes.Count(data, []byte("\n{")))
 	// Unmarshal carries on past values of the wrong type, so a newer file's version is known despite an error.
-	err = json.Unmarshal(data, &file)
+	err := json.Unmarshal(data, &file)
 	switch {
 	case file.Format == formatName && file.Version > formatVersion:
 		return nil, fmt.Errorf("%w (version %d, and this one reads %d)", errNewer, file.Version, formatVersion)

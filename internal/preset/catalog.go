@@ -13,10 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"ctestrun/internal/fault"
+	"ctestrun/internal/textfile"
 )
 
 // The versions of the file format at which something that matters here changed.
@@ -25,6 +23,8 @@ const (
 	versionOwnFileDir    = 12
 	newestVersion        = 12 // that of CMake 4.4
 )
+
+const maxFileSize = 64 << 20
 
 // catalog is every preset of a project.
 type catalog struct {
@@ -75,11 +75,11 @@ func (c *catalog) read(path string) error {
 	}
 	c.finished[realPath] = false
 
-	data, err := os.ReadFile(path)
+	text, err := textfile.Read(path, maxFileSize)
 	if err != nil {
 		return fmt.Errorf("cannot read presets: %w", err)
 	}
-	includes, err := c.add(path, data)
+	includes, err := c.add(path, []byte(text))
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
@@ -146,12 +146,8 @@ type presetsFile struct {
 }
 
 func parse(data []byte) (*presetsFile, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, err
-	}
 	var file presetsFile
-	err = json.Unmarshal(data, &file)
+	err := json.Unmarshal(data, &file)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return nil, fmt.Errorf("line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
 	}

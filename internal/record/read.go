@@ -8,9 +8,6 @@ import (
 	"io/fs"
 	"os"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"ctestrun/internal/result"
 )
 
@@ -29,7 +26,7 @@ func Read(path string) (*result.Run, error) {
 }
 
 func decode(r io.Reader) (*result.Run, error) {
-	decoder := json.NewDecoder(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	decoder := json.NewDecoder(r)
 	var first struct {
 		header
 		result.Run

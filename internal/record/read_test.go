@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"golang.org/x/text/encoding/unicode"
 
 	"ctestrun/internal/result"
 )
@@ -62,14 +61,9 @@ func contents(t testing.TB, path string) string {
 func TestVersion1OpensWhole(t *testing.T) {
 	for _, path := range []string{journalSample, recordSample} {
 		text := contents(t, path)
-		utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
-		if err != nil {
-			t.Fatal(err)
-		}
 		for how, saved := range map[string]string{
 			"as written":       text,
-			"BOM and CRLF":     "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n"),
-			"UTF-16":           utf16,
+			"CRLF":             strings.ReplaceAll(text, "\n", "\r\n"),
 			"with a new field": strings.ReplaceAll(text, `"host":`, `"weather":[1],"host":`),
 		} {
 			got, err := decode(strings.NewReader(saved))
