@@ -20,26 +20,25 @@ type part struct {
 
 // choose applies the names of suites and the tags. It returns at least one part,
 // which is empty if the tags leave nothing, so that the run still has a report and a verdict.
-func (l *loader) choose(names []string, top *reading) ([]part, error) {
+func (l *loader) choose(names []string) ([]part, error) {
 	known := l.file.tagNames()
-	for _, tag := range slices.Concat(top.tags, top.skipTags) {
+	for _, tag := range slices.Concat(l.top.tags, l.top.skipTags) {
 		if !slices.Contains(known, tag) {
 			return nil, l.file.unknown("tag", tag, known)
 		}
 	}
-	l.meantDir = l.findMeantDir(top)
-	sections, err := l.candidates(names, top)
+	sections, err := l.candidates(names)
 	if err != nil {
 		return nil, err
 	}
 	wanted := func(tags []string) bool {
-		return !slices.ContainsFunc(top.tags, func(tag string) bool { return !slices.Contains(tags, tag) }) &&
-			!slices.ContainsFunc(top.skipTags, func(tag string) bool { return slices.Contains(tags, tag) })
+		return !slices.ContainsFunc(l.top.tags, func(tag string) bool { return !slices.Contains(tags, tag) }) &&
+			!slices.ContainsFunc(l.top.skipTags, func(tag string) bool { return slices.Contains(tags, tag) })
 	}
 	var parts []part
 	for _, s := range sections {
-		hasTree := s.hasTree() || s == &l.file.top && l.pointsAtTree(top)
-		p := part{section: s, ctestTests: wanted(s.tags) && hasTree, anyTree: len(names)+len(top.tags) == 0}
+		hasTree := s.hasTree() || s == &l.file.top && l.pointsAtTree()
+		p := part{section: s, ctestTests: wanted(s.tags) && hasTree, anyTree: len(names)+len(l.top.tags) == 0}
 		for _, c := range s.commands {
 			if wanted(slices.Concat(s.tags, c.tags)) {
 				p.commands = append(p.commands, c)
@@ -56,19 +55,19 @@ func (l *loader) choose(names []string, top *reading) ([]part, error) {
 }
 
 // candidates are the sections that the tags choose among.
-func (l *loader) candidates(names []string, top *reading) ([]*section, error) {
+func (l *loader) candidates(names []string) ([]*section, error) {
 	f := l.file
 	switch {
 	case len(names) > 0:
 		return f.suitesNamed(names)
-	case len(top.tags) > 0:
+	case len(l.top.tags) > 0:
 		return append([]*section{&f.top}, f.suites...), nil
 	case len(f.defaultSuites) > 0:
 		suites, err := f.suitesNamed(f.defaultSuites)
 		return l.defaultsForTree(suites), err
 	case len(f.suites) == 0 || len(f.top.commands) > 0 || l.configuredDir(&f.top) != "":
 		return []*section{&f.top}, nil
-	case !l.pointsAtTree(top):
+	case !l.pointsAtTree():
 		return f.suites, nil
 	}
 	// To name the tree of some suites is no reason to drop their settings.
@@ -125,8 +124,8 @@ func fitting(suites []*section, fits func(*section) bool) []*section {
 }
 
 // pointsAtTree reports whether the top-level settings, or the current directory, name a build tree.
-func (l *loader) pointsAtTree(top *reading) bool {
-	return top.suite.TestDir != "" || ctest.HasTests(l.cwd)
+func (l *loader) pointsAtTree() bool {
+	return l.top.suite.TestDir != "" || ctest.HasTests(l.cwd)
 }
 
 // hasTree reports whether a section runs ctest's tests. Beside commands it does so only if it names a tree itself.

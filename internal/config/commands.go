@@ -86,9 +86,7 @@ func decodeEnv(n node) []string {
 			env = append(env, variableName(key)+"="+value.raw())
 		}
 	} else {
-		for _, item := range n.items() {
-			env = append(env, parsed(parseAssignment)(item)...)
-		}
+		each(&env, parsed(parseAssignment))(n)
 	}
 	if len(env) > maxNames {
 		n.failf("", "there are more than %d variables", maxNames)

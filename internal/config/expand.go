@@ -38,9 +38,9 @@ func (l *loader) expander(section *section, r *reading, s *Suite, model string) 
 		"suite":    s.Name,
 		"test-dir": s.TestDir,
 	}}
-	layers := []params{l.file.top.params}
-	if section != &l.file.top {
-		layers = append(layers, section.params)
+	var layers []params
+	for _, s := range l.file.sectionsOf(section) {
+		layers = append(layers, s.params)
 	}
 	layers = append(layers, l.file.models[model].params)
 	for _, variant := range s.Models.Variants {

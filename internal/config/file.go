@@ -156,6 +156,9 @@ func (f *file) suiteNames() []string {
 	return names
 }
 
+// sectionsOf returns the top level, and then the section if it is another.
+func (f *file) sectionsOf(s *section) []*section { return slices.Compact([]*section{&f.top, s}) }
+
 func (f *file) tagNames() []string {
 	var tags []string
 	for _, s := range append([]*section{&f.top}, f.suites...) {

@@ -13,8 +13,8 @@ import (
 
 // flagValue only collects text. Load parses it, as it does variables and the file.
 type flagValue struct {
-	kind  string
-	texts []string
+	kind, spelling string
+	texts          []string
 }
 
 func (f *flagValue) Type() string   { return f.kind }
@@ -46,44 +46,38 @@ func addFlag(flags *pflag.FlagSet, s *setting) {
 	if flags.Lookup(s.name) != nil {
 		return
 	}
-	flag := &pflag.Flag{Name: s.name, Usage: s.help, NoOptDefVal: s.bare, Hidden: s.has(rare)}
+	value := &flagValue{kind: strings.Trim(s.arg, "[=]"), spelling: s.spelling()}
+	flag := &pflag.Flag{Name: s.name, Value: value, Usage: s.usage(), NoOptDefVal: s.bare, Hidden: s.has(rare)}
 	if len(s.short) == 2 {
 		flag.Shorthand = s.short[1:]
 	}
-	switch {
-	case s.isSwitch():
-		flag.Value, flag.NoOptDefVal = &flagValue{kind: "bool"}, "true"
-	case s.has(list):
-		flag.Value = &flagValue{kind: "stringArray"} // completion offers such a flag again
-	default:
-		flag.Value = &flagValue{kind: strings.Trim(s.arg, "[=]")}
+	if s.isSwitch() {
+		value.kind, flag.NoOptDefVal = "bool", "true"
+	} else if s.has(repeatable) {
+		value.kind = "stringArray" // completion offers such a flag again
 	}
 	flags.AddFlag(flag)
 }
 
-// flagTexts returns the values that a setting's flag was given.
-func flagTexts(flags *pflag.FlagSet, s *setting) []string {
-	if flag := flags.Lookup(s.name); flag != nil {
-		if value, ok := flag.Value.(*flagValue); ok {
-			return value.texts
+// flagLayer holds the values that the flags were given.
+func flagLayer(flags *pflag.FlagSet, origin, dir string) layer {
+	l := layer{}
+	flags.Visit(func(flag *pflag.Flag) {
+		if value, ours := flag.Value.(*flagValue); ours {
+			for _, text := range value.texts {
+				l[flag.Name] = append(l[flag.Name], rawValue{text: text, place: origin + value.spelling, dir: dir})
+			}
 		}
-	}
-	return nil
+	})
+	return l
 }
 
 // rerunArgs spells out the given flags that find and run the same tests again.
-func rerunArgs(flags *pflag.FlagSet) []string {
-	var args []string
+func rerunArgs(flags layer) (args []string) {
 	for _, s := range allSettings() {
-		texts := flagTexts(flags, &s)
-		if !s.has(again) || len(texts) == 0 {
-			continue
-		}
-		if !s.has(list) {
-			texts = texts[len(texts)-1:]
-		}
-		for _, text := range texts {
-			switch {
+		for _, value := range s.counted(flags) {
+			switch text := value.text; {
+			case !s.has(inRerun):
 			case s.isSwitch() && text == "true":
 				args = append(args, s.spelling())
 			case s.isSwitch(), text == s.bare, strings.HasPrefix(text, "-"):
@@ -138,7 +132,7 @@ func FlagHelp(flags *pflag.FlagSet) string {
 				heading = s.heading
 				help.WriteString("\n" + heading + ":\n")
 			}
-			line(s.short, s.name, s.arg, s.help)
+			line(s.short, s.name, s.arg, s.usage())
 		}
 	}
 	help.WriteString("\nThis command:\n")

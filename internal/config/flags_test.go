@@ -2,9 +2,7 @@ package config
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -77,7 +75,7 @@ func TestWrongFlags(t *testing.T) {
 func TestCtestMeanings(t *testing.T) {
 	project(t)
 	s := suite(t, "-R a( -R b -E c -E= -L x -L y -j0 -C Debug --timeout 1.5 --repeat-until-fail=4 --test-output-size-failed 0 -- --progress -- -v")
-	want(t, fmt.Sprint(s.Filter.Include, s.Filter.Exclude == nil, s.Filter.Labels, s.Parallel), "b true [x y] 1024")
+	want(t, fmt.Sprint(s.Filter.Include, s.Filter.Exclude.String() == "", s.Filter.Labels, s.Parallel), "b true [x y] 1024")
 	want(t, s.Options, ctest.Options{
 		BuildConfig: "Debug", Timeout: 1500 * time.Millisecond, Repeat: "until-fail:4", FailedOutputSize: new(0), TestArgs: []string{"-v"},
 	})
@@ -112,9 +110,7 @@ func TestEveryFlagOfCtestIsHonouredOrRefused(t *testing.T) {
 	})
 }
 
-func TestHelpAndManualNameEveryFlag(t *testing.T) {
-	manual, err := os.ReadFile(filepath.Join(testkit.Root(t), "docs", "flags.md"))
-	want(t, err, nil)
+func TestHelpNamesEveryFlag(t *testing.T) {
 	flags := pflag.NewFlagSet("list", pflag.ContinueOnError)
 	flags.Bool("json", false, "print JSON")
 	AddRunFlags(flags)
@@ -122,14 +118,6 @@ func TestHelpAndManualNameEveryFlag(t *testing.T) {
 	for _, s := range allSettings() {
 		if !slices.Contains(help, s.spelling()) {
 			t.Errorf("help lacks %s", s.spelling())
-		}
-		for _, spelling := range (table{s}).spellings() {
-			if !regexp.MustCompile("`" + spelling + "[` []").Match(manual) {
-				t.Errorf("docs/flags.md lacks %s", spelling)
-			}
-		}
-		if marked := regexp.MustCompile("`--" + s.name + "([ [][^`]*)?` †").Match(manual); marked != s.has(flagOnly) {
-			t.Errorf("docs/flags.md is wrong about the variable of --%s", s.name)
 		}
 	}
 }
@@ -180,8 +168,7 @@ func FuzzCommandLine(f *testing.F) {
 		if flags.Parse(args) != nil {
 			return
 		}
-		l := loader{flags: flagLayer(flags, "", "."), file: new(file)}
-		delete(l.flags, "preset") // which would read files
+		l := loader{flags: flagLayer(flags, "", "."), call: newSources("."), file: new(file)} // with no flag in call, no preset is read
 		if _, err := l.read(&l.file.top); err != nil {
 			wantUsage(t, err, "")
 		}

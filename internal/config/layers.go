@@ -2,10 +2,10 @@ package config
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
@@ -14,188 +14,196 @@ import (
 	"ctestrun/internal/preset"
 )
 
+// rawValue is a value as someone wrote it.
+type rawValue struct {
+	text   string
+	place  string // for messages: a flag, a variable, or a line of the file
+	dir    string // where a relative path starts
+	inFile bool
+}
+
 // layer holds what one source says of the flat settings, by their names.
-type layer map[string][]given
+type layer map[string][]rawValue
 
-func (l layer) has(name string) bool { return len(l[name]) > 0 }
+func (l layer) has(name string) bool      { return len(l[name]) > 0 }
+func (l layer) last(name string) rawValue { return lastOf(l[name]) }
 
-// last is the value that counts for a setting that is no list.
-func (l layer) last(name string) given {
-	if !l.has(name) {
-		return given{}
+func lastOf(values []rawValue) rawValue {
+	if len(values) == 0 {
+		return rawValue{}
 	}
-	return l[name][len(l[name])-1]
+	return values[len(values)-1]
 }
 
-func flagLayer(flags *pflag.FlagSet, origin, dir string) layer {
-	l := layer{}
+// sources decides which value of a setting wins: a flag's, a variable's, the file's, or the default.
+// viper gets only the table's names and unparsed text, since it would change the case of a model's name and misread a duration.
+type sources struct {
+	*viper.Viper
+	cwd string
+}
+
+// newSources starts with the CTESTRUN_ variables. An empty one counts as unset.
+func newSources(cwd string) sources {
+	v := viper.New()
 	for _, s := range allSettings() {
-		for _, text := range flagTexts(flags, &s) {
-			l[s.name] = append(l[s.name], given{text: text, place: origin + s.spelling(), dir: dir})
+		if !s.has(flagOnly) {
+			v.MustBindEnv(s.name, variableFor(s.name))
 		}
 	}
-	return l
+	return sources{v, cwd}
 }
 
-// variableLayer reads the CTESTRUN_ variables. An empty one counts as unset.
-func variableLayer(dir string) layer {
-	l := layer{}
+func (v sources) values(name string) []rawValue {
+	if text, isVariable := v.Get(name).(string); isVariable {
+		return []rawValue{{text: text, place: variableFor(name), dir: v.cwd}}
+	}
+	values, _ := v.Get(name).([]rawValue)
+	return values
+}
+
+func (v sources) last(name string) rawValue { return lastOf(v.values(name)) }
+
+func (v sources) setFlags(flags layer) {
+	for name, values := range flags {
+		v.Set(name, stacked(name, v.values(name), values))
+	}
+}
+
+// setDefaults sets the table's defaults, then those of the preset, then ctest's own variables.
+func (v sources) setDefaults(ofPreset layer, env environ.List) {
+	set := func(name, text, place string) { v.SetDefault(name, []rawValue{{text: text, place: place}}) }
 	for _, s := range allSettings() {
-		if text := os.Getenv(s.variable()); text != "" && !s.has(flagOnly) {
-			l[s.name] = []given{{text: text, place: s.variable(), dir: dir}}
+		if ofPreset.has(s.name) {
+			v.SetDefault(s.name, ofPreset[s.name])
+		} else if s.fallback != "" {
+			set(s.name, s.fallback, "")
 		}
 	}
-	return l
-}
-
-// ctestLayer reads ctest's own variables.
-func ctestLayer(env environ.List) layer {
-	l := layer{}
 	if text, ok := env.Lookup("CTEST_PARALLEL_LEVEL"); ok && (strings.TrimSpace(text) == "" || isDigits(text)) {
-		l["parallel"] = []given{{text: text, place: "CTEST_PARALLEL_LEVEL"}} // ctest ignores any other value
+		set("parallel", text, "CTEST_PARALLEL_LEVEL") // ctest ignores any other value
 	}
 	if text := env.Get("CTEST_NO_TESTS_ACTION"); text != "" {
-		l["no-tests"] = []given{{text: text, place: "CTEST_NO_TESTS_ACTION"}}
+		set("no-tests", text, "CTEST_NO_TESTS_ACTION")
 	}
 	if !isOff(env.Get("CTEST_OUTPUT_ON_FAILURE")) {
-		l["output-on-failure"] = []given{{text: "true"}}
+		set("output-on-failure", "true", "")
 	}
-	return l
 }
 
-// stack is a list of layers, of which a later one wins.
-type stack []layer
-
-func (s stack) flatten() (layer, error) {
-	merged := viper.New()
-	for _, l := range s {
-		entries := make(map[string]any, len(l))
-		for name, values := range l {
-			entries[name] = values
-		}
-		if err := merged.MergeConfigMap(entries); err != nil {
-			return nil, err
-		}
+// stacked is what a setting holds when one source lies above another.
+func stacked(name string, below, above []rawValue) []rawValue {
+	if allSettings().spelled("--" + name).has(cumulative) {
+		return slices.Concat(below, above)
 	}
-	flat := layer{}
-	for _, name := range merged.AllKeys() {
-		flat[name], _ = merged.Get(name).([]given)
-	}
-	return flat, nil
+	return above
 }
 
 // reading is the flat settings as they hold for one section.
 type reading struct {
-	values
-	own values       // the file's filters, which those in values narrow
+	flatValues
+	own flatValues   // what the file selects, apart from the flags and variables that select
 	env environ.List // for tests and steps, with the preset's variables
 }
 
-// read layers the settings: flags, variables, the suite, the file's top level, and then the defaults.
 func (l *loader) read(suite *section) (*reading, error) {
-	sources := stack{l.file.top.flat}
-	if suite != &l.file.top {
-		sources = append(sources, suite.flat)
-	}
-	fromFile := len(sources)
-	if text := os.Getenv(l.file.parallelVariable); text != "" {
-		sources = append(sources, layer{"parallel": {{text: text, place: l.file.parallelVariable}}})
-	}
-	sources = append(sources, l.variables, l.flags)
-
-	r := &reading{env: InheritedEnv()}
-	presetDefaults, err := r.applyPreset(sources)
+	p, err := l.readPreset(suite)
 	if err != nil {
 		return nil, err
 	}
-	r.call = Settings{Ctest: "ctest", Grace: 10 * time.Second, TestsPerGPU: 1, Color: "auto"}
-	r.level = level{tests: usableCPUs()}
-	return r, cmp.Or(
-		r.parse(slices.Concat(stack{presetDefaults, ctestLayer(r.env)}, sources), 0),
-		r.parse(sources[fromFile:], narrows),
-		r.own.parse(sources[:fromFile], narrows),
-	)
-}
+	r := &reading{env: InheritedEnv().With(p.env...)}
+	r.level.tests = usableCPUs()
 
-// parse stores the settings that narrow, or with 0 all others.
-func (v *values) parse(sources stack, which traits) error {
-	winners, err := sources.flatten()
-	if err != nil {
-		return err
-	}
-	if v.winners == nil {
-		v.winners = layer{}
-	}
-	for _, s := range v.settings() {
-		if s.is&narrows != which {
-			continue
-		}
-		values := winners[s.name]
-		if s.has(cumulative) {
-			values = nil
-			for _, source := range sources {
-				values = append(values, source[s.name]...)
-			}
-		} else if !s.has(list) && len(values) > 1 {
-			values = values[len(values)-1:]
-		}
-		v.winners[s.name] = values
-		for _, g := range values {
-			if err := s.parse(g); err != nil {
-				return located(g.place, err)
-			}
+	v := newSources(l.cwd)
+	if v.last("preset") == p.name {
+		for name, values := range p.flags {
+			v.Set(name, slices.Concat(values, v.values(name)))
 		}
 	}
-	return nil
+	v.setFlags(p.before(l.flags))
+	v.setDefaults(p.defaults, r.env)
+
+	inFile := layer{}
+	for _, s := range l.file.sectionsOf(suite) {
+		for name, values := range p.before(s.flat) {
+			inFile[name] = stacked(name, inFile[name], values)
+		}
+	}
+	if text := os.Getenv(l.file.parallelVariable); text != "" {
+		inFile["parallel"] = []rawValue{{text: text, place: l.file.parallelVariable}}
+	}
+	config, own := map[string]any{}, layer{}
+	for name, values := range inFile {
+		if allSettings().spelled("--" + name).has(selects) {
+			own[name] = values
+		} else {
+			config[name] = values
+		}
+	}
+	if err := v.MergeConfigMap(config); err != nil {
+		return nil, err
+	}
+	winners := layer{}
+	for _, name := range v.AllKeys() {
+		winners[name] = v.values(name)
+	}
+	return r, cmp.Or(r.parse(winners), r.own.parse(own))
 }
 
 // InheritedEnv is our environment less the variables of our settings, which a ctestrun that we start would take for its own.
 func InheritedEnv() environ.List {
 	return environ.List(os.Environ()).Without(func(name string) bool {
 		name = strings.ToUpper(name) // as Windows reads it
-		return strings.HasPrefix(name, "CTESTRUN_") &&
-			slices.ContainsFunc(allSettings(), func(s setting) bool { return s.variable() == name && !s.has(flagOnly) })
+		return strings.HasPrefix(name, variablePrefix) &&
+			slices.ContainsFunc(allSettings(), func(s setting) bool { return variableFor(s.name) == name && !s.has(flagOnly) })
 	})
 }
 
-// applyPreset slips a preset's flags under the source that names it, as if they
-// stood first on its command line. It returns those that ctest's own variables beat.
-func (r *reading) applyPreset(sources stack) (defaults layer, err error) {
-	at, presetsFile := -1, given{}
-	for i, source := range sources {
-		if source.has("preset") {
-			at = i
-		}
-		presetsFile = cmp.Or(source.last("presets-file"), presetsFile)
-	}
-	if at < 0 {
-		return nil, nil
-	}
-	name := sources[at].last("preset")
-	p, err := preset.Load(preset.Source{Dir: name.dir, File: resolve(presetsFile.dir, presetsFile.text), Env: os.Environ()}, name.text)
-	if err != nil {
-		return nil, err
-	}
-	r.env = r.env.With(p.Env...)
+// presetLayer is a test preset as settings. The zero value stands for none.
+type presetLayer struct {
+	name            rawValue
+	flags, defaults layer // ctest's own variables beat the defaults
+	env             []string
+}
 
+// before puts the preset's flags first in a source, if that is the one which names it.
+func (p presetLayer) before(source layer) layer {
+	if p.flags == nil || source.last("preset") != p.name {
+		return source
+	}
+	merged := maps.Clone(p.flags)
+	for name, values := range source {
+		merged[name] = slices.Concat(merged[name], values)
+	}
+	return merged
+}
+
+func (l *loader) loadPreset(suite *section, name rawValue) (preset.Preset, error) {
+	file := l.winner(suite, "presets-file")
+	return preset.Load(preset.Source{Dir: name.dir, File: resolve(file.dir, file.text), Env: os.Environ()}, name.text)
+}
+
+func (l *loader) winner(suite *section, name string) rawValue {
+	return cmp.Or(l.call.last(name), suite.flat.last(name), l.file.top.flat.last(name))
+}
+
+func (l *loader) readPreset(suite *section) (p presetLayer, err error) {
+	if p.name = l.winner(suite, "preset"); p.name.place == "" {
+		return p, nil
+	}
+	loaded, err := l.loadPreset(suite, p.name)
+	if err != nil {
+		return p, err
+	}
 	flags := pflag.NewFlagSet("preset", pflag.ContinueOnError)
 	AddRunFlags(flags)
-	args, err := Normalize(slices.Concat(p.Args, []string{"--test-dir=" + p.TestDir, "--", "--"}, p.TestArgs))
-	if err == nil {
-		err = flags.Parse(args)
+	args, err := Normalize(slices.Concat(loaded.Args, []string{"--test-dir=" + loaded.TestDir, "--", "--"}, loaded.TestArgs))
+	if err = cmp.Or(err, flags.Parse(args)); err != nil {
+		return p, located("preset "+p.name.text, err)
 	}
-	if err != nil {
-		return nil, located("preset "+name.text, err)
+	p.flags, p.defaults, p.env = flagLayer(flags, "preset "+p.name.text+": ", p.name.dir), layer{}, loaded.Env
+	for _, name := range []string{"parallel", "no-tests"} {
+		p.defaults[name] = p.flags[name]
+		delete(p.flags, name)
 	}
-	merged := flagLayer(flags, "preset "+name.text+": ", name.dir)
-	defaults = layer{}
-	for _, key := range []string{"parallel", "no-tests"} {
-		defaults[key] = merged[key]
-		delete(merged, key)
-	}
-	for key, values := range sources[at] {
-		merged[key] = append(merged[key], values...)
-	}
-	sources[at] = merged
-	return defaults, nil
+	return p, nil
 }

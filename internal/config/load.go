@@ -16,12 +16,15 @@ import (
 
 // loader holds the sources of the settings.
 type loader struct {
-	cwd string
+	cwd   string
+	flags layer
+	call  sources // the flags and the variables
+	file  *file
+
+	top *reading // of the file's top level
 	// meantDir is the test directory that a flag or variable names, or that the call stands in. It may be empty.
-	meantDir         string
-	flags, variables layer
-	file             *file
-	expansion        expansion
+	meantDir  string
+	expansion expansion
 }
 
 func newLoader(flags *pflag.FlagSet) (*loader, error) {
@@ -29,11 +32,11 @@ func newLoader(flags *pflag.FlagSet) (*loader, error) {
 	if err != nil {
 		return nil, fault.Broken(err, "change to a directory that exists")
 	}
-	l := &loader{cwd: cwd, flags: flagLayer(flags, "", cwd), variables: variableLayer(cwd), file: &file{root: cwd}}
-	path := resolve(cwd, cmp.Or(l.flags.last("config").text, l.variables.last("config").text))
+	l := &loader{cwd: cwd, flags: flagLayer(flags, "", cwd), call: newSources(cwd), file: &file{root: cwd}}
+	l.call.setFlags(l.flags)
+	path := resolve(cwd, l.call.last("config").text)
 	if path == "" {
-		path, err = findFile(cwd)
-		if path == "" {
+		if path, err = findFile(cwd); path == "" {
 			return l, err
 		}
 	}
@@ -41,16 +44,26 @@ func newLoader(flags *pflag.FlagSet) (*loader, error) {
 	return l, err
 }
 
+// loadParts reads the sources, and finds what the call runs of them.
+func loadParts(flags *pflag.FlagSet, suites []string) (l *loader, parts []part, err error) {
+	if l, err = newLoader(flags); err != nil {
+		return nil, nil, err
+	}
+	if l.top, err = l.read(&l.file.top); err != nil {
+		return nil, nil, err
+	}
+	l.meantDir = l.findMeantDir()
+	parts, err = l.choose(suites)
+	return l, parts, err
+}
+
 // Load returns the settings for the named suites, from parsed flags that AddRunFlags defined.
 func Load(flags *pflag.FlagSet, suites []string) (*Settings, error) {
-	l, err := newLoader(flags)
+	l, chosen, err := loadParts(flags, suites)
 	if err != nil {
 		return nil, err
 	}
-	top, err := l.read(&l.file.top)
-	if err != nil {
-		return nil, err
-	}
+	top := l.top
 	if json := l.flags.last("json").text; strings.HasPrefix(json, "--") {
 		return nil, fault.Usage(fmt.Errorf("--json needs a value, and got the flag %s", json), "write --json FILE")
 	}
@@ -60,14 +73,10 @@ func Load(flags *pflag.FlagSet, suites []string) (*Settings, error) {
 	s := &top.call
 	s.File, s.Root, s.Steps, s.Models = l.file.path, l.file.root, l.file.steps, l.file.catalog
 	s.Presets = preset.Source{Dir: l.cwd, File: top.presetsFile, Env: os.Environ()}
-	s.Rerun = append(slices.Clone(suites), rerunArgs(flags)...)
+	s.Rerun = append(slices.Clone(suites), rerunArgs(l.flags)...)
 
-	chosen, err := l.choose(suites, top)
-	if err != nil {
-		return nil, err
-	}
 	for _, part := range chosen {
-		suite, err := l.build(part, top)
+		suite, err := l.build(part)
 		if err != nil {
 			return nil, err
 		}
@@ -93,7 +102,7 @@ func Load(flags *pflag.FlagSet, suites []string) (*Settings, error) {
 }
 
 // overridden reports whether a flag or a variable has the last word on a setting.
-func (l *loader) overridden(name string) bool { return l.flags.has(name) || l.variables.has(name) }
+func (l *loader) overridden(name string) bool { return l.call.IsSet(name) }
 
 func (l *loader) treeGiven() bool { return l.overridden("test-dir") || l.overridden("preset") }
 
@@ -141,28 +150,19 @@ func (s *Settings) raiseTimeLimits(variable string) error {
 // Locate finds where a run with the same flags keeps its state. The flags are those
 // of AddLocateFlags, and history is empty unless a file was named for it.
 func Locate(flags *pflag.FlagSet) (testDir, history string, err error) {
-	l, err := newLoader(flags)
-	if err != nil {
-		return "", "", err
-	}
-	top, err := l.read(&l.file.top)
-	if err != nil {
-		return "", "", err
-	}
 	var suites []string
 	if name, _ := flags.GetString("suite"); name != "" {
 		suites = []string{name}
 	}
-	chosen, err := l.choose(suites, top)
+	l, chosen, err := loadParts(flags, suites)
+	if err == nil {
+		_, err = l.read(chosen[0].section) // its preset may be broken
+	}
 	if err != nil {
 		return "", "", err
 	}
-	r, err := l.read(chosen[0].section)
-	if err != nil {
-		return "", "", err
-	}
-	testDir, _ = l.testDir(chosen[0], r)
-	return testDir, top.call.History, nil
+	testDir, _ = l.testDir(chosen[0])
+	return testDir, l.top.call.History, nil
 }
 
 // Names are the words that a config adds to the command line.

@@ -168,6 +168,23 @@ func TestPreset(t *testing.T) {
 	want(t, s.Options.Timeout, 2*time.Second)
 }
 
+func TestPresetNamedByAVariable(t *testing.T) {
+	project(t, "CMakePresets.json", presets, FileName, "timeout: 1\nlabel-regex: own")
+	t.Setenv("CTESTRUN_PRESET", "ci")
+	t.Setenv("CTESTRUN_LABEL_REGEX", "variable")
+	s := suite(t, "-L flag")
+	want(t, fmt.Sprint(s.Filter.Within.Labels, s.Filter.Labels, s.Options.Timeout), "[own] [x variable flag] 7s")
+	t.Setenv("CTESTRUN_TIMEOUT", "8")
+	want(t, suite(t, "").Options.Timeout, 8*time.Second)
+	want(t, suite(t, "--preset ci").Options.Timeout, 7*time.Second)
+}
+
+func TestVariantsAddUp(t *testing.T) {
+	project(t, FileName, "variants: {a: , b: , c: }\nsuites: {s: {variants: a}}")
+	t.Setenv("CTESTRUN_VARIANT", "b")
+	want(t, suite(t, "s --variant c").Models.VariantNames(), []string{"a", "b", "c"})
+}
+
 func TestPaths(t *testing.T) {
 	dir := project(t, FileName, "test-dir: b [ü]\nhtml: r.html\nctest: tools/ctest\nresource-spec-file: gpus.json", "sub/x", "")
 	t.Chdir(filepath.Join(dir, "sub"))

@@ -12,7 +12,7 @@ import (
 // reads. Words, and long flags that it does not know, pass through. What
 // follows `--` must be flags of run, and what follows a second `--` is for the tests.
 func Normalize(args []string) ([]string, error) {
-	n := normalizer{table: allSettings(), rest: args, out: make([]string, 0, len(args))}
+	n := normalizer{rest: args, out: make([]string, 0, len(args))}
 	for len(n.rest) > 0 {
 		if err := n.step(); err != nil {
 			return nil, err
@@ -22,7 +22,6 @@ func Normalize(args []string) ([]string, error) {
 }
 
 type normalizer struct {
-	table       table
 	rest, out   []string
 	afterDashes bool
 }
@@ -48,7 +47,7 @@ func (n *normalizer) step() error {
 		return nil
 	}
 	spelling, value, joined := splitFlag(arg)
-	if s := n.table.spelled(spelling); s != nil {
+	if s := allSettings().spelled(spelling); s != nil {
 		if !joined {
 			return n.flag(s, spelling)
 		}
@@ -64,10 +63,10 @@ func (n *normalizer) step() error {
 	case n.afterDashes && !strings.HasPrefix(arg, "-"):
 		return fault.Usage(fmt.Errorf("%q after `--` is no flag of ctest", arg), testArgsHint)
 	case n.afterDashes:
-		return unknownFlag(spelling, n.table.spellings(), testArgsHint)
+		return unknownFlag(spelling, allSpellings(), testArgsHint)
 	case strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--"):
 		// pflag would read -LEslow as -L Eslow.
-		return unknownFlag(spelling, n.table.spellings(), helpHint)
+		return unknownFlag(spelling, allSpellings(), helpHint)
 	default:
 		n.out = append(n.out, arg)
 	}
@@ -85,7 +84,7 @@ func (n *normalizer) flag(s *setting, spelling string) error {
 		}
 	case s.isSwitch() || s.bare != "":
 		n.out = append(n.out, "--"+s.name)
-	case len(n.rest) > 0 && (s.has(verbatim) || !n.isFlag(n.rest[0])):
+	case len(n.rest) > 0 && (s.has(verbatim) || !isFlag(n.rest[0])):
 		n.out = append(n.out, "--"+s.name, meaning(spelling, n.take()))
 	case s.name == "json":
 		// For list it is a switch. For run, Load refuses a flag as its value.
@@ -97,9 +96,16 @@ func (n *normalizer) flag(s *setting, spelling string) error {
 	return nil
 }
 
-func (n *normalizer) isFlag(arg string) bool {
+func isFlag(arg string) bool {
 	spelling, _, _ := splitFlag(arg)
-	return arg == "--" || n.table.spelled(spelling) != nil || refusal(spelling) != ""
+	return arg == "--" || allSettings().spelled(spelling) != nil || refusal(spelling) != ""
+}
+
+func allSpellings() (all []string) {
+	for _, s := range allSettings() {
+		all = append(all, s.spellings()...)
+	}
+	return all
 }
 
 // splitFlag parts -R=x, --flag=x, -j8 and -DX=1 into the flag and its value.

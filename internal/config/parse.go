@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"ctestrun/internal/fault"
-	"ctestrun/internal/pattern"
 )
 
 // Each kind of value is parsed here, once, for flags, variables and the file alike.
@@ -184,22 +183,6 @@ func parseRepeat(text string) (string, error) {
 	return mode + ":" + strconv.Itoa(n), nil
 }
 
-// parseFilter treats an empty pattern as none, as ctest 4.4 does.
-func parseFilter(text string) (p *pattern.Pattern, err error) {
-	if text != "" {
-		p, err = pattern.Compile(text)
-	}
-	return p, err
-}
-
-func parseFilters(text string) ([]*pattern.Pattern, error) {
-	if text == "" {
-		return nil, nil
-	}
-	p, err := pattern.Compile(text)
-	return []*pattern.Pattern{p}, err
-}
-
 // parseNames splits a,b. An empty name is refused, since `--model "$UNSET"` would otherwise select every test.
 func parseNames(text string) ([]string, error) {
 	names := strings.Split(text, ",")
@@ -232,11 +215,9 @@ func parseFilled(text string) (string, error) {
 	return text, nil
 }
 
-func parseWhole(text string) ([]string, error) { return []string{text}, nil }
-
-func parseAssignment(text string) ([]string, error) {
+func parseAssignment(text string) (string, error) {
 	if strings.Index(text, "=") < 1 {
-		return nil, invalid(text, "is not KEY=VALUE", "")
+		return "", invalid(text, "is not KEY=VALUE", "")
 	}
-	return []string{text}, nil
+	return text, nil
 }

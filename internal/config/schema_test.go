@@ -38,7 +38,7 @@ func decodeText(text string) error {
 // TestSchemaHasTheDecodersKeys puts a foreign key into each mapping that the schema
 // describes. The decoder then lists the keys that it knows there.
 func TestSchemaHasTheDecodersKeys(t *testing.T) {
-	manual := read(t, filepath.Join(testkit.Root(t), "docs", "config.md"))
+	manual := read(t, filepath.Join(testkit.Root(t), "docs", "config.md")) + read(t, filepath.Join(testkit.Root(t), "docs", "flags.md"))
 	type place func(value any) any
 	mappings := 0
 	var walk func(s *jsonschema.Schema, at place)
@@ -79,8 +79,8 @@ func TestSchemaHasTheDecodersKeys(t *testing.T) {
 			t.Errorf("%s: the schema has %q, and the decoder says: %v", text, keys, err)
 		}
 		for _, key := range keys {
-			if !regexp.MustCompile("[`{ \n]" + key + "[`:]").MatchString(manual) {
-				t.Errorf("docs/config.md lacks the key %s", key)
+			if !regexp.MustCompile("(--|[`{ \n])" + key + "[`: ]").MatchString(manual) {
+				t.Errorf("the manual lacks the key %s", key)
 			}
 			walk(s.Properties[key], under(key))
 		}

@@ -59,22 +59,22 @@ func (f *file) flatFields(s *section, wanted traits) fields {
 	s.flat = layer{}
 	readers := fields{}
 	// Each value is tried at once, so that a mistake shows in a suite that is not being run too.
-	for _, setting := range new(values).settings() {
+	for _, setting := range new(flatValues).settings() {
 		if setting.has(flagOnly|notInFile) || setting.is&wanted != wanted {
 			continue
 		}
 		readers[setting.fileKey()] = func(n node) {
 			items := []node{n}
-			if setting.has(list) {
+			if setting.has(repeatable) {
 				items = n.items()
 			} else if setting.name == "gpus" && n.isList() {
 				items[0] = joined(n)
 			}
-			s.flat[setting.name] = make([]given, len(items))
+			s.flat[setting.name] = make([]rawValue, len(items))
 			for i, item := range items {
-				g := given{text: item.text(), place: item.place(), dir: f.root, inFile: true}
-				item.check(setting.parse(g))
-				s.flat[setting.name][i] = g
+				raw := rawValue{text: item.text(), place: item.place(), dir: f.root, inFile: true}
+				item.check(setting.parse(raw))
+				s.flat[setting.name][i] = raw
 			}
 		}
 	}
@@ -109,13 +109,13 @@ func (f *file) sectionFields(s *section) fields {
 			}
 		},
 		"batch": func(n node) {
-			all := given{text: "false", place: n.place(), inFile: true}
+			all := rawValue{text: "false", place: n.place(), inFile: true}
 			if !n.isList() && isBool(n.text()) {
 				all.text = n.Value
 			} else {
 				each(&s.batchLabels, namePattern)(n)
 			}
-			s.flat["batch"] = []given{all}
+			s.flat["batch"] = []rawValue{all}
 		},
 	}
 }

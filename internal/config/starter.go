@@ -49,22 +49,23 @@ func Starter(testDir, buildConfig string, suggested []models.Suggestion, labels 
 	return out.String()
 }
 
-// scalar quotes text unless it is a plain word that YAML reads as itself.
+// LockEntry writes the line of a config that gives exactly these tests a lock.
+func LockEntry(lock string, tests []string) string {
+	patterns := make([]string, len(tests))
+	for i, name := range tests {
+		patterns[i] = scalar("^" + pattern.Quote(name) + "$")
+	}
+	return fmt.Sprintf("locks: {%s: [%s]}", scalar(lock), strings.Join(patterns, ", "))
+}
+
+// scalar quotes text unless it is a plain word that YAML reads as itself, which 1.10 and null are not.
 func scalar(text string) string {
-	plain := !strings.ContainsFunc(text, func(r rune) bool {
+	isSpecial := func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-./", r)
-	})
-	if plain && readsAsItself(text) {
+	}
+	word := yaml.Node{Kind: yaml.ScalarNode, Value: text}
+	if text != "-" && !strings.ContainsFunc(text, isSpecial) && word.ShortTag() == "!!str" {
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", "''") + "'"
-}
-
-// readsAsItself is false for a word such as 1.10, null or true.
-func readsAsItself(word string) bool {
-	var document yaml.Node
-	if yaml.Unmarshal([]byte(word), &document) != nil || len(document.Content) == 0 {
-		return false
-	}
-	return document.Content[0].ShortTag() == "!!str" && document.Content[0].Value == word
 }

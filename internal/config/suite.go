@@ -13,19 +13,15 @@ import (
 	"ctestrun/internal/steps"
 )
 
-// build makes the suite that a part stands for. top is the reading of the file's top level.
-func (l *loader) build(p part, top *reading) (Suite, error) {
-	r, sections := top, []*section{&l.file.top}
-	var err error
-	if p.section != &l.file.top {
-		if r, err = l.read(p.section); err != nil {
-			return Suite{}, err
-		}
-		sections = append(sections, p.section)
+// build makes the suite that a part stands for.
+func (l *loader) build(p part) (Suite, error) {
+	r, err := l.read(p.section)
+	if err != nil {
+		return Suite{}, err
 	}
 	s := r.suite
 	s.Name, s.Deadline, s.CommandsOnly = p.name, p.deadline, !p.ctestTests
-	s.TestDir, s.partial = l.testDir(p, r)
+	s.TestDir, s.partial = l.testDir(p)
 	s.Parallel, s.ParallelChosen, s.Retries = r.level.tests, r.level.chosen, r.retryPasses()
 	s.Options.ResourceSpecFile = resolve(s.TestDir, s.Options.ResourceSpecFile)
 	if err := r.readSelection(&s, l.file.catalog); err != nil {
@@ -35,7 +31,7 @@ func (l *loader) build(p part, top *reading) (Suite, error) {
 	x := l.expander(p.section, r, &s, "")
 	s.JUnit, s.JUnitChosen = resolve(s.TestDir, l.reportName(r, &s)), r.suite.JUnit != ""
 	s.Env = r.env
-	for _, section := range sections {
+	for _, section := range l.file.sectionsOf(p.section) {
 		s.Env = environ.List(s.Env).With(x.variables(s.Env, section.env)...)
 		s.Needs = append(s.Needs, x.requests(section.needs)...)
 		s.Requires = combine(s.Requires, x.requirements(section.requires))
@@ -81,7 +77,7 @@ func (r *reading) readSelection(s *Suite, catalog models.Catalog) (err error) {
 		return err
 	}
 	s.Filter.Within = &own
-	if s.ownModels, err = catalog.Choose(r.own.models, r.variants); err != nil {
+	if s.ownModels, err = catalog.Choose(r.own.models, slices.Concat(r.own.variants, r.variants)); err != nil {
 		return err
 	}
 	s.Models, err = catalog.Narrow(s.ownModels, r.models)
@@ -89,9 +85,9 @@ func (r *reading) readSelection(s *Suite, catalog models.Catalog) (err error) {
 }
 
 // filter reads the files that select tests. As in ctest, their paths start at the test directory.
-func (v *values) filter(testDir string) (f plan.Filter, err error) {
+func (v *flatValues) filter(testDir string) (f plan.Filter, err error) {
 	f = v.suite.Filter
-	failed := func(name string) error { return located(v.winners.last(name).place, err) }
+	failed := func(name string) error { return located(v.raw.last(name).place, err) }
 	if v.names != "" {
 		if f.Names, err = readNames(resolve(testDir, v.names)); err != nil {
 			return f, failed("tests-from-file")
@@ -113,7 +109,7 @@ const defaultReport = "results-{suite}-{models}-{variants}.xml"
 // reportName fills in the name from the file, or the default. One from a flag, variable or preset is literal.
 func (l *loader) reportName(r *reading, s *Suite) string {
 	name := r.suite.JUnit
-	if name != "" && !r.winners.last("output-junit").inFile {
+	if name != "" && !r.raw.last("output-junit").inFile {
 		return name
 	}
 	replacements := []string{"{root}", l.file.root}

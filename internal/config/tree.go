@@ -1,26 +1,26 @@
 package config
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"ctestrun/internal/ctest"
-	"ctestrun/internal/preset"
 )
 
 // A test directory is the top of a build tree, or a folder in it. A call that means another
 // tree than the config moves the config's test directories to the same folders of that tree.
 
 // testDir is where a part runs, and whether that is only some of the folder that the config gives it.
-func (l *loader) testDir(p part, r *reading) (dir string, partial bool) {
+func (l *loader) testDir(p part) (dir string, partial bool) {
 	configured := l.configuredDir(p.section)
 	switch {
+	case configured == "" && l.treeGiven():
+		return l.meantDir, false
 	case configured == "" && p.ctestTests:
-		return cmp.Or(r.suite.TestDir, l.cwd), false
+		return l.cwd, false
 	case configured == "":
-		return cmp.Or(r.suite.TestDir, l.file.root), false
+		return l.file.root, false
 	case l.meantDir == "", !l.treeGiven() && !p.anyTree && !l.follows(configured):
 		return configured, false
 	}
@@ -39,9 +39,9 @@ func (l *loader) testDir(p part, r *reading) (dir string, partial bool) {
 }
 
 // findMeantDir returns the test directory that the call names, or else the one that it stands in, or "".
-func (l *loader) findMeantDir(top *reading) string {
+func (l *loader) findMeantDir() string {
 	if l.treeGiven() {
-		return top.suite.TestDir
+		return l.top.suite.TestDir
 	}
 	tree, found := l.topOfTree(l.cwd, "")
 	switch {
@@ -60,9 +60,7 @@ func (l *loader) configuredDir(s *section) string {
 			return resolve(l.file.root, flat.last("test-dir").text)
 		}
 		if flat.has("preset") {
-			file := cmp.Or(l.flags.last("presets-file"), l.variables.last("presets-file"), s.flat.last("presets-file"), l.file.top.flat.last("presets-file"))
-			source := preset.Source{Dir: l.file.root, File: resolve(file.dir, file.text), Env: os.Environ()}
-			p, _ := preset.Load(source, flat.last("preset").text) // reported if the section is run
+			p, _ := l.loadPreset(s, flat.last("preset")) // reported if the section is run
 			return p.TestDir
 		}
 	}
