@@ -28,6 +28,7 @@ type machines struct {
 	reports chan node.Report
 	// gpus is how many GPUs a test can have on any node.
 	gpus    int
+	split   bool // some are MIG instances
 	job     *slurm.Job
 	remotes []*slurm.Remote
 	// cancel stops the run, and undo releases the contexts that the job brought.
@@ -68,14 +69,15 @@ func (s *session) gpuRequest() gpu.Request {
 }
 
 func (r *run) addNode(n *runner.Node, pool gpu.Pool) {
-	n.GPUs, n.GPUVariables = pool.IDs, pool.Variables
+	n.GPUs, n.GPUEnv = pool.IDs, pool.Env
 	r.runner.Nodes = append(r.runner.Nodes, n)
 	r.machines.gpus = min(r.machines.gpus, pool.Count)
+	r.machines.split = r.machines.split || pool.Split
 }
 
 // have is what the nodes offer. A run that stopped before it had any lacks nothing that it knows of.
 func (r *run) have(env []string) command.Have {
-	have := command.Have{Env: env, Nodes: 1, GPUs: r.machines.gpus}
+	have := command.Have{Env: env, Nodes: 1, GPUs: r.machines.gpus, SplitGPUs: r.machines.split}
 	if job := r.machines.job; job != nil {
 		have.Nodes = len(job.Nodes) // a node that broke is no reason to skip a test
 	} else if r.Slurm {
@@ -97,6 +99,9 @@ func (r *run) adopt(job *slurm.Job) {
 		r.notice(fmt.Sprintf("Slurm job %s ends at %s, so the deadline is in %s", job.ID, job.End.Format(time.DateTime), time.Until(last).Round(time.Second)))
 	}
 	var release context.CancelFunc
+	r.hurry, release = job.BeforeKill(r.stop, r.hurry)
+	r.runner.Hurry = r.hurry
+	m.undo = append(m.undo, release)
 	r.wrapUp, release = runner.Graceful(r.stop, r.hurry, r.Grace)
 	m.undo = append(m.undo, release)
 }

@@ -28,6 +28,8 @@ type Requirements struct {
 type Have struct {
 	Env         []string
 	GPUs, Nodes int
+	// SplitGPUs says that some of the GPUs are MIG instances, of which a process can use one.
+	SplitGPUs bool
 }
 
 // Unmet returns the reason to skip, or "" if every requirement is met.

@@ -104,6 +104,9 @@ func (s Spec) GPUs() int {
 func (s Spec) Unmet(have Have) string {
 	needs := s.Requires
 	needs.Nodes = max(needs.Nodes, s.Nodes)
+	if have.SplitGPUs {
+		have.GPUs = min(have.GPUs, s.LocalRanks())
+	}
 	have.Env = slices.Concat(have.Env, s.Env)
 	return needs.Unmet(have)
 }

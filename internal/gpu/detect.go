@@ -34,7 +34,7 @@ func detect(ctx context.Context) (Pool, error) {
 	for _, v := range vendors() {
 		ids, err := v.devices(ctx)
 		if err == nil {
-			return Pool{IDs: ids, Variables: []string{v.variable}, Count: len(ids)}, nil
+			return wholeMachine(ids, v.variable), nil
 		}
 		if ctx.Err() != nil {
 			return Pool{}, context.Cause(ctx)
@@ -81,9 +81,9 @@ func parseNvidia(output string) (ids []string) {
 		line = strings.TrimSpace(line)
 		_, uuid, _ := strings.Cut(strings.TrimSuffix(line, ")"), "(UUID: ")
 		switch last := len(ids) - 1; {
-		case strings.HasPrefix(line, "GPU ") && strings.HasPrefix(uuid, "GPU-"):
-			ids = append(ids, uuid)
-		case strings.HasPrefix(line, "MIG ") && strings.HasPrefix(uuid, "MIG-"):
+		case strings.HasPrefix(line, "GPU ") && uuid != "":
+			ids = append(ids, "GPU-"+strings.TrimPrefix(uuid, "GPU-")) // Jetson leaves the prefix out
+		case strings.HasPrefix(line, "MIG ") && isInstance(uuid):
 			if last >= 0 && strings.HasPrefix(ids[last], "GPU-") {
 				ids = ids[:last]
 			}

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
+	"ctestrun/internal/environ"
 	"ctestrun/internal/fault"
 )
 
@@ -16,9 +18,10 @@ import (
 const Auto = "auto"
 
 const (
-	cudaVariable = "CUDA_VISIBLE_DEVICES"
-	hipVariable  = "HIP_VISIBLE_DEVICES"
-	rocrVariable = "ROCR_VISIBLE_DEVICES"
+	cudaVariable  = "CUDA_VISIBLE_DEVICES"
+	hipVariable   = "HIP_VISIBLE_DEVICES"
+	rocrVariable  = "ROCR_VISIBLE_DEVICES"
+	orderVariable = "CUDA_DEVICE_ORDER"
 )
 
 // Request is what a run wants to know about a machine's GPUs.
@@ -33,8 +36,44 @@ type Request struct {
 type Pool struct {
 	// IDs are to be shared out. A process gets some through each of Variables.
 	IDs, Variables []string
+	// Numbering is what a process needs in its environment to number the devices as IDs does.
+	Numbering []string
 	// Count is how many GPUs one test can have.
 	Count int
+	// Split says that some are MIG instances, of which a process can use one.
+	Split bool
+}
+
+func newPool(ids, variables []string) Pool {
+	return Pool{IDs: ids, Variables: variables, Count: len(ids), Split: slices.ContainsFunc(ids, isInstance)}
+}
+
+// wholeMachine is a pool whose numbers are those of the vendor's tool. nvidia-smi
+// counts along the bus, but CUDA puts the fastest first unless it is told otherwise.
+func wholeMachine(ids []string, variable string) Pool {
+	pool := newPool(ids, []string{variable})
+	if variable == cudaVariable && os.Getenv(orderVariable) == "" {
+		pool.Numbering = []string{orderVariable + "=PCI_BUS_ID"}
+	}
+	return pool
+}
+
+// Env returns the variables that give a test these of the pool's devices, and no others.
+func (p Pool) Env(ids []string) []string {
+	env := slices.Clone(p.Numbering)
+	for _, name := range p.Variables {
+		env = append(env, name+"="+strings.Join(ids, ","))
+	}
+	return env
+}
+
+// ForRank returns the environment of one of a node's ranks, in which LOCAL_RANK is the index of its GPU.
+// Ranks see each other's GPUs. But of several MIG instances older drivers show each the first, so it gets just its own.
+func ForRank(env environ.List, local int) environ.List {
+	if ids := visible(env.Get(cudaVariable)); len(ids) > 1 && slices.ContainsFunc(ids, isInstance) {
+		return env.With(cudaVariable+"="+ids[local%len(ids)], "LOCAL_RANK=0")
+	}
+	return env.With("LOCAL_RANK=" + strconv.Itoa(local))
 }
 
 // Find answers a request. It asks the vendors' tools only what the environment does not say.
@@ -46,7 +85,7 @@ func Find(ctx context.Context, request Request) (Pool, error) {
 		return listed(request.Share)
 	case request.Count:
 		pool, _ := all(ctx) // a test that finds too few says so itself
-		return Pool{Count: pool.Count}, nil
+		return Pool{Count: pool.Count, Split: pool.Split}, nil
 	}
 	return Pool{}, nil
 }
@@ -68,9 +107,9 @@ func listed(list string) (Pool, error) {
 	}
 	ids, variables := strings.Split(list, ","), allowed().Variables
 	if variables == nil {
-		variables = []string{installedVariable()}
+		return wholeMachine(ids, installedVariable()), nil
 	}
-	return Pool{IDs: ids, Variables: variables, Count: len(ids)}, nil
+	return newPool(ids, variables), nil
 }
 
 // Check finds the mistakes in a Request's Share. If that is meant for here, one is a GPU that is not allowed.
@@ -106,7 +145,7 @@ func allowed() (pool Pool) {
 		if pool.Variables != nil {
 			ids = slices.DeleteFunc(ids, func(id string) bool { return !slices.Contains(pool.IDs, id) })
 		}
-		pool = Pool{IDs: ids, Variables: append(pool.Variables, name), Count: len(ids)}
+		pool = newPool(ids, append(pool.Variables, name))
 	}
 	return pool
 }
@@ -132,8 +171,10 @@ func visible(list string) (ids []string) {
 }
 
 func isID(id string) bool {
-	return IsNumber(id) || strings.HasPrefix(id, "GPU-") || strings.HasPrefix(id, "MIG-")
+	return IsNumber(id) || strings.HasPrefix(id, "GPU-") || isInstance(id)
 }
+
+func isInstance(id string) bool { return strings.HasPrefix(id, "MIG-") }
 
 // IsNumber reports whether an id is a device's number, as opposed to its UUID.
 func IsNumber(id string) bool {
@@ -144,7 +185,7 @@ func IsNumber(id string) bool {
 func Numbers(count int) []string {
 	ids := make([]string, count)
 	for i := range ids {
-		ids[i] = fmt.Sprint(i)
+		ids[i] = strconv.Itoa(i)
 	}
 	return ids
 }

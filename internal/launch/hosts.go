@@ -19,6 +19,9 @@ import (
 // InterfacesCommand is the hidden subcommand that calls PrintInterfaces.
 const InterfacesCommand = "__interfaces"
 
+// DevicesVariable holds the GPUs that a Slurm job has on every node, as a value for --gres.
+const DevicesVariable = "_CTESTRUN_GRES"
+
 // ErrNoInterface means that none of the candidates has an address on every host.
 var ErrNoInterface = errors.New("needs a network interface with an address on every node")
 
@@ -29,6 +32,9 @@ func forHosts(env environ.List, hosts []string, ranks int) environ.List {
 	env = env.Without(func(name string) bool { return strings.HasPrefix(name, "SLURM_") && name != "SLURM_CONF" })
 	if len(hosts) == 0 {
 		return env
+	}
+	if devices := env.Get(DevicesVariable); devices != "" {
+		env = env.With("SLURM_GRES=" + devices) // or the launcher's step asks for the GPUs of the whole job
 	}
 	slots := fmt.Sprintf("%d(x%d)", ranksOn(0, len(hosts), ranks), len(hosts))
 	return env.With(

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"ctestrun/internal/environ"
+	"ctestrun/internal/gpu"
 )
 
 // Process is one program to start.
@@ -34,8 +35,7 @@ func (j Job) EnvRanks() ([]Process, error) {
 	shared := j.Env.With("WORLD_SIZE="+size, "LOCAL_WORLD_SIZE="+size, "MASTER_ADDR="+loopback, "MASTER_PORT="+port)
 	ranks := make([]Process, j.Ranks)
 	for i := range ranks {
-		rank := strconv.Itoa(i)
-		ranks[i] = Process{Argv: j.Argv, Env: shared.With("RANK="+rank, "LOCAL_RANK="+rank)}
+		ranks[i] = Process{Argv: j.Argv, Env: gpu.ForRank(shared.With("RANK="+strconv.Itoa(i)), i)}
 	}
 	ranks[0].Argv = slices.Concat(j.Argv, j.LeaderArgs)
 	return ranks, nil

@@ -9,9 +9,10 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"syscall"
 
-	"ctestrun/internal/environ"
+	"ctestrun/internal/gpu"
 	"ctestrun/internal/proc"
 	"ctestrun/internal/result"
 )
@@ -47,14 +48,14 @@ func (r Rank) Run() (int, error) {
 	if rank == "0" {
 		r.Argv = slices.Concat(r.Argv, r.LeaderArgs)
 	}
-	local := cmp.Or(os.Getenv("OMPI_COMM_WORLD_LOCAL_RANK"), os.Getenv("MPI_LOCALRANKID"), rank)
+	local, _ := strconv.Atoi(cmp.Or(os.Getenv("OMPI_COMM_WORLD_LOCAL_RANK"), os.Getenv("MPI_LOCALRANKID"), rank))
 
 	// The program stays in our process group, which is what the launcher signals.
 	ended := make(chan os.Signal, 1)
 	signal.Notify(ended, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	defer signal.Stop(ended)
 	program := exec.Command(r.Argv[0], r.Argv[1:]...)
-	program.Env = environ.List(os.Environ()).With("LOCAL_RANK=" + local)
+	program.Env = gpu.ForRank(os.Environ(), local)
 	program.Stdin, program.Stdout, program.Stderr = os.Stdin, os.Stdout, os.Stderr
 	r.sign(startedPrefix + rank)
 	if err := program.Start(); err != nil {

@@ -40,7 +40,7 @@ func (n *Node) numbered() bool {
 }
 
 // gpuEnv shows a test the GPUs of its seats or, where there are no seats, all of the node's.
-func (s *suite) gpuEnv(h *host, seats []int) (env []string) {
+func (s *suite) gpuEnv(h *host, seats []int) []string {
 	ids := h.GPUs
 	if s.seats(h.Node) > 0 {
 		ids = nil
@@ -48,10 +48,7 @@ func (s *suite) gpuEnv(h *host, seats []int) (env []string) {
 			ids = append(ids, h.GPUs[seat%len(h.GPUs)])
 		}
 	}
-	for _, name := range h.GPUVariables {
-		env = append(env, name+"="+strings.Join(ids, ","))
-	}
-	return env
+	return h.GPUEnv(ids)
 }
 
 // seat gives each test of a scheduling job the least loaded seats, and a lock on each.

@@ -17,8 +17,9 @@ import (
 type Node struct {
 	Name string // empty unless the run spans machines
 	CPUs int
-	// GPUs are the ids to share out, and GPUVariables the variables that give one to a process.
-	GPUs, GPUVariables []string
+	// GPUs are the ids to share out, and GPUEnv returns the variables that give some to a test.
+	GPUs   []string
+	GPUEnv func(ids []string) []string
 	// Send must not wait for a report to be read.
 	Send func(node.Order)
 

@@ -29,8 +29,8 @@ func Escort(argv []string) error {
 	if err := proc.Outlive(); err != nil {
 		return err
 	}
-	stop, _, _ := proc.NotifyStop(context.Background())
-	wanted, hangUp := context.WithCancel(stop)
+	proc.NotifyStop(context.Background()) // a signal is for the run to answer, which needs the step for its cleanups
+	wanted, hangUp := context.WithCancel(context.Background())
 	defer hangUp()
 	cmd := exec.CommandContext(wanted, argv[0], argv[1:]...)
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGHUP) }, hangUpTime

@@ -30,8 +30,9 @@ type Job struct {
 	Nodes []string
 	End   time.Time // zero without a time limit
 
-	env    environ.List
-	salloc *escorted // nil unless the job is ours
+	env     environ.List
+	devices map[string]devices // by node
+	salloc  *escorted          // nil unless the job is ours
 }
 
 // Surrounding returns the job that this process runs in, or nil.
@@ -58,17 +59,20 @@ func describe(ctx context.Context, env environ.List) (*Job, error) {
 	if !state.running {
 		return nil, fault.Broken(fmt.Errorf("the Slurm job %s is not running", j.ID), "unset "+jobVariable+" to have ctestrun ask for a new one")
 	}
-	names, err := j.ask(ctx, "scontrol", "show", "hostnames", state.nodes)
-	j.Nodes, j.End = strings.Fields(names), state.end
-	return j, err
+	j.End = state.end
+	if j.Nodes, err = j.hostnames(ctx, state.nodes); err != nil {
+		return nil, err
+	}
+	return j, j.findDevices(ctx)
 }
 
-// isOver tells the end of the job from a signal to one of its steps. Without a prompt answer it is not over.
-func (j *Job) isOver(ctx context.Context) bool {
-	ctx, release := context.WithTimeout(ctx, 2*time.Second)
-	defer release()
-	state, err := j.state(ctx)
-	return err == nil && !state.running
+// hostnames spells out a list such as n[1-4].
+func (j *Job) hostnames(ctx context.Context, list string) ([]string, error) {
+	if !strings.ContainsAny(list, "[,") {
+		return []string{list}, nil
+	}
+	names, err := j.ask(ctx, "scontrol", "show", "hostnames", list)
+	return strings.Fields(names), err
 }
 
 type jobState struct {

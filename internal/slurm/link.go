@@ -40,7 +40,7 @@ type message struct {
 	Greeting *greeting
 	Order    *node.Order
 	Report   *node.Report
-	// Signal is the one that ends the worker.
+	// Signal is one that the worker got.
 	Signal int
 }
 

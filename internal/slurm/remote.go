@@ -13,6 +13,7 @@ import (
 
 	"ctestrun/internal/fault"
 	"ctestrun/internal/gpu"
+	"ctestrun/internal/launch"
 	"ctestrun/internal/node"
 	"ctestrun/internal/result"
 )
@@ -29,7 +30,8 @@ type Coordinator struct {
 	Self, Version string
 	GPUs          gpu.Request
 	Reports       chan<- node.Report
-	// Cancelled is called when Slurm ends the job, before any node is reported lost for that.
+	// Cancelled is called when Slurm ends the job, before any report of what that did.
+	// The nodes take orders until Slurm kills them.
 	Cancelled func(result.Stop)
 }
 
@@ -72,11 +74,12 @@ func (c Coordinator) Start(ctx context.Context, job *Job) ([]*Remote, []error) {
 }
 
 func (r *Remote) start(ctx context.Context, c Coordinator, job *Job) (err error) {
-	r.srun, err = startEscorted(c.Self, []string{
-		"srun", "--nodes=1", "--ntasks=1", "--nodelist=" + r.Name, "--job-name=ctestrun",
-		"--overlap", "--cpu-bind=none", "--mpi=none", "--export=ALL",
-		c.Self, WorkerCommand, "--share=" + c.GPUs.Share, "--count=" + strconv.FormatBool(c.GPUs.Count),
-	}, job.env, &r.said)
+	r.srun, err = startEscorted(c.Self, slices.Concat(
+		[]string{"srun", "--nodes=1", "--ntasks=1", "--nodelist=" + r.Name, "--job-name=ctestrun"},
+		[]string{"--overlap", "--cpu-bind=none", "--mpi=none", "--export=ALL"},
+		job.devices[r.Name].stepOptions(),
+		[]string{c.Self, WorkerCommand, "--share=" + c.GPUs.Share, "--count=" + strconv.FormatBool(c.GPUs.Count)},
+	), job.env.With(launch.DevicesVariable+"="+job.commonDevices()), &r.said)
 	if err != nil {
 		return err
 	}
@@ -187,21 +190,22 @@ func (r *Remote) relayReports(c Coordinator, job *Job) {
 		case <-r.open.Done():
 		}
 	}
-	m, err := r.link.receive(r.open, silentBeats)
-	for ; m.Report != nil; m, err = r.link.receive(r.open, silentBeats) {
-		deliver(r.fromNode(*m.Report))
+	var err error
+	for err == nil {
+		var m message
+		switch m, err = r.link.receive(r.open, silentBeats); {
+		case m.Report != nil:
+			deliver(r.fromNode(*m.Report))
+		case m.Signal != 0 && job.isOver(r.open):
+			c.Cancelled(result.Stop{Signal: m.Signal})
+		case m.Signal != 0:
+			err = result.Stop{Signal: m.Signal}
+		}
 	}
 	if r.open.Err() != nil {
 		return
 	}
 	_ = r.srun.input.Close() // a worker that can still hear us ends its tests
-	if err == nil {
-		stop := result.Stop{Signal: m.Signal}
-		err = stop
-		if job.isOver(r.open) {
-			c.Cancelled(stop)
-		}
-	}
 	time.Sleep(signalSpread) // within the job we are about to be signalled too, and srun is about to say why it ended
 	deliver(node.Report{Kind: node.Lost, Text: r.explain(err).Error()})
 	r.Close()

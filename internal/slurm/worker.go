@@ -6,24 +6,21 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/signal"
 	"runtime"
 	"strconv"
+	"syscall"
 	"time"
 
 	"ctestrun/internal/fault"
 	"ctestrun/internal/gpu"
 	"ctestrun/internal/node"
 	"ctestrun/internal/proc"
-	"ctestrun/internal/result"
 	"ctestrun/internal/scratch"
 )
 
 // WorkerCommand is the hidden subcommand that calls Worker.Serve.
 const WorkerCommand = "__worker"
-
-// signalSpread covers the time that Slurm takes to signal every process of a job,
-// which may be the tests first. What a test does about that signal is not its result.
-const signalSpread = 150 * time.Millisecond
 
 // Worker is the one step that a run has on a node.
 type Worker struct {
@@ -32,35 +29,33 @@ type Worker struct {
 	GPUs          gpu.Request
 }
 
-// Serve carries out orders until the coordinator is done or gone, or a signal
-// ends stop. It leaves no process behind.
+// Serve carries out orders until the coordinator is done or gone, and leaves no process behind.
+// It only reports a signal, since the fixtures of a cancelled job are still to be cleaned up.
 func (w Worker) Serve(stop context.Context, in io.Reader, out io.Writer) error {
-	ctx, end := context.WithCancelCause(stop)
+	box := newOutbox()
+	signal.Notify(box.signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	ctx, end := context.WithCancelCause(context.WithoutCancel(stop))
 	defer end(nil)
 	coordinator := newLink(ctx, in, out)
 	hello := greeting{Version: w.Version, CPUs: allocatedCPUs()}
 	private, err := scratch.New("")
 	if err == nil {
 		defer private.Remove()
-		hello.GPUs, err = gpu.Find(ctx, w.GPUs)
+		hello.GPUs, err = gpu.Find(stop, w.GPUs)
 	}
 	hello.Clock = time.Now()
-	if err != nil {
+	if err = cmp.Or(err, context.Cause(stop)); err != nil {
 		hello.Failure, hello.Exit = err.Error(), fault.ExitCode(err)
 	}
 	if err := coordinator.send(message{Greeting: &hello}); err != nil || hello.Failure != "" {
 		return err
 	}
 
-	reports := make(chan node.Report, 1024)
 	go func() { end(coordinator.keepBeating(ctx)) }()
-	go func() { end(forward(ctx, reports, coordinator)) }()
-	err = obey(ctx, coordinator, &node.Local{Keeper: w.Keeper, Self: w.Self, Scratch: private.Path, Reports: reports})
+	go func() { end(box.forward(ctx, coordinator)) }()
+	err = obey(ctx, coordinator, box, &node.Local{Keeper: w.Keeper, Self: w.Self, Scratch: private.Path, Reports: box.reports})
 	end(err) // what the sweep does to a test is not its result
 	w.Keeper.Sweep(0)
-	if signal, ok := errors.AsType[result.Stop](err); ok {
-		return coordinator.send(message{Signal: signal.Signal})
-	}
 	if errors.Is(err, io.EOF) {
 		return nil
 	}
@@ -72,7 +67,7 @@ func allocatedCPUs() int {
 	return cmp.Or(cpus, runtime.GOMAXPROCS(0))
 }
 
-func obey(ctx context.Context, coordinator *link, local *node.Local) error {
+func obey(ctx context.Context, coordinator *link, box *outbox, local *node.Local) error {
 	host, _ := os.Hostname() // a nameless host is a host too
 	base := testEnv(os.Environ(), host)
 	for {
@@ -85,35 +80,8 @@ func obey(ctx context.Context, coordinator *link, local *node.Local) error {
 		}
 		if work := m.Order.Work; work != nil {
 			work.Job.Env = changed(base, work.Job.Env)
+			box.begin(m.Order.Job)
 		}
 		local.Send(*m.Order)
-	}
-}
-
-// forward sends reports on in their order, and each verdict only after signalSpread.
-func forward(ctx context.Context, reports <-chan node.Report, coordinator *link) error {
-	type held struct {
-		node.Report
-		due time.Time
-	}
-	waiting := make(chan held, 8*cap(reports))
-	go func() {
-		for report := range reports {
-			h := held{Report: report}
-			if report.Attempt != nil || report.Kind == node.Ended {
-				h.due = time.Now().Add(signalSpread)
-			}
-			waiting <- h
-		}
-	}()
-	for {
-		h := <-waiting
-		time.Sleep(time.Until(h.due))
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		if err := coordinator.send(message{Report: &h.Report}); err != nil {
-			return err
-		}
 	}
 }
