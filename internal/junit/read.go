@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -42,8 +43,8 @@ type reader struct {
 	*scanner
 	run  result.Run
 	note *runNote // nil unless ctestrun wrote the report
-	// admitted is the last suite whose counters say that something failed.
-	admitted *etree.Element
+	// faulty counts the cases so far that show a failure or an error.
+	faulty int
 }
 
 func read(in io.Reader) (*result.Run, error) {
@@ -89,10 +90,10 @@ func (r *reader) suite(start xml.StartElement, outer string) error {
 		name = nested(outer, attr(head, "name"))
 	}
 	if len(name) > maxSuiteName {
-		return fmt.Errorf("a suite's name, with those around it, is longer than the limit of %d bytes", maxSuiteName)
+		return errSuiteName
 	}
-	r.readCounters(head, isRoot)
-	first := len(r.run.Tests)
+	r.readFacts(head, isRoot)
+	first, faulty := len(r.run.Tests), r.faulty
 	for {
 		token, err := r.next()
 		if err != nil {
@@ -100,9 +101,14 @@ func (r *reader) suite(start xml.StartElement, outer string) error {
 		}
 		switch token := token.(type) {
 		case xml.EndElement:
+			if r.note == nil && r.faulty == faulty && number(head, "failures")+number(head, "errors") > 0 {
+				r.faulty++ // which explains the counters of the suites around it
+				r.run.Problems = append(r.run.Problems, fmt.Sprintf("suite %q counts failures or errors, but none of its cases shows one", attr(head, "name")))
+			}
 			return nil
 		case xml.ProcInst:
-			if token.Target == runTarget {
+			// Deeper down it is one of several that another tool put together, and speaks for only a part.
+			if token.Target == runTarget && isRoot {
 				r.note, err = parseRunNote(token.Inst)
 			}
 		case xml.StartElement:
@@ -125,16 +131,14 @@ func nested(outer, name string) string {
 	return outer + " / " + name
 }
 
-func (r *reader) readCounters(head *etree.Element, isRoot bool) {
-	number := func(key string) int {
-		n, _ := strconv.Atoi(attr(head, key)) // a missing counter says nothing
-		return max(n, 0)
-	}
-	if number("failures") > 0 || number("errors") > 0 {
-		r.admitted = head
-	}
+func number(e *etree.Element, key string) int {
+	n, _ := strconv.ParseInt(attr(e, key), 10, 30) // a missing counter says nothing
+	return int(max(n, 0))
+}
+
+func (r *reader) readFacts(head *etree.Element, isRoot bool) {
 	r.run.Host = cmp.Or(r.run.Host, attr(head, "hostname"))
-	r.run.Parallel = max(r.run.Parallel, number("parallel"))
+	r.run.Parallel = max(r.run.Parallel, number(head, "parallel"))
 	if r.run.Start.IsZero() {
 		r.run.Start = parseTimestamp(attr(head, "timestamp"))
 	}
@@ -168,7 +172,43 @@ func (r *reader) suiteChild(start xml.StartElement, suite string, first int) err
 		testcase.AddChild(e)
 		e = testcase
 	}
-	return r.addCase(e, suite)
+	return r.addCases(e, suite)
+}
+
+// addCases adds a case and those inside it, whose suite is named after it.
+func (r *reader) addCases(testcase *etree.Element, suite string) error {
+	if len(suite) > maxSuiteName {
+		return errSuiteName
+	}
+	inner := innerCases(testcase, testcase)
+	if err := r.addCase(testcase, suite); err != nil {
+		return err
+	}
+	for _, e := range inner {
+		if err := r.addCases(e, nested(suite, attr(testcase, "name"))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// innerCases returns the nearest cases below an element of testcase. A failure or
+// error that is only wrapped in other elements becomes testcase's own.
+func innerCases(testcase, e *etree.Element) (cases []*etree.Element) {
+	for _, child := range e.ChildElements() {
+		switch child.Tag {
+		case "testcase":
+			cases = append(cases, child)
+		case tagFailure, tagError:
+			if e != testcase {
+				testcase.AddChild(child.Copy())
+			}
+		case tagFlakyFailure, tagFlakyError, tagRerunFailure, tagRerunError, "system-out", "system-err":
+		default:
+			cases = append(cases, innerCases(testcase, child)...)
+		}
+	}
+	return cases
 }
 
 func (r *reader) addCase(e *etree.Element, suite string) error {
@@ -194,6 +234,9 @@ func (r *reader) addCase(e *etree.Element, suite string) error {
 		}
 	}
 	test.Attempts, test.Labels = foreignAttempts(e), labelsOf(e)
+	if slices.ContainsFunc(test.Attempts, func(a result.Attempt) bool { return !a.Status.OK() }) {
+		r.faulty++
+	}
 	r.run.Tests = append(r.run.Tests, test)
 	return nil
 }
@@ -210,10 +253,6 @@ func (r *reader) finish() *result.Run {
 	if r.note != nil {
 		run = r.note.run()
 		run.Tests = r.run.Tests
-		return &run
-	}
-	if c := run.Counts(); r.admitted != nil && c.Failed+c.Errors+c.Flaky == 0 {
-		run.Problems = []string{fmt.Sprintf("suite %q counts failures or errors, but no case in its report shows one", attr(r.admitted, "name"))}
 	}
 	return &run
 }

@@ -48,6 +48,11 @@ func dialects() []dialect {
 		{"a status alone", suite(`<testcase name="a" status="failed"/><testcase name="b" status="errored"/><testcase name="c" status="disabled"/><testcase name="d" status="notrun"/>`), "a=failed b=error c=skipped d=error"},
 		{"GoogleTest", suite(`<testcase name="a" status="notrun" result="suppressed"/><testcase name="b" status="run" result="skipped"/><testcase name="DISABLED_c" status="notrun"/>`), "a=skipped b=skipped DISABLED_c=skipped"},
 		{"a suite's own error", `<testsuite name="s"><error message="no set-up"/></testsuite>`, "s::(suite)=error"},
+		{"a case in a case", suite(`<testcase name="o"><testcase name="a"><failure/></testcase><testsuite><testcase name="b"><testcase name="c"><error/></testcase></testcase></testsuite></testcase>`), "o=passed o::a=failed o::b=passed o / b::c=error"},
+		{"a wrapped failure", suite(`<testcase name="t"><failures><failure/></failures></testcase>`), "t=failed"},
+		{"a result alone", suite(`<testcase name="a" result="Failure"/><testcase name="b" result="error"/>`), "a=failed b=error"},
+		{"our reports, joined by another tool", `<testsuites><testsuite><?ctestrun-run {"version":1,"unfinished":true}?><testcase name="(ctestrun)"><error/><?ctestrun {"standIn":true}?></testcase></testsuite>
+			<testsuite><?ctestrun-run {"version":1}?><testcase name="t"/></testsuite></testsuites>`, "(ctestrun)=error t=passed"},
 		{"a namespace", `<j:testsuite xmlns:j="urn:j"><j:testcase name="t"><j:failure/></j:testcase></j:testsuite>`, "t=failed"},
 		{"a failure added to our pass", suite(`<?ctestrun-run {"version":1}?><testcase name="t"><failure/><?ctestrun {"runs":[{}]}?></testcase>`), "t=failed"},
 	}
@@ -70,9 +75,13 @@ func TestNoTextIsLost(t *testing.T) {
 }
 
 func TestCountedFailureIsNotGreen(t *testing.T) {
-	run := parsed(t, []byte(`<testsuite errors="1"><testcase name="t"/></testsuite>`))
-	if v := run.Verdict(); v.Exit != result.ExitBroken {
-		t.Errorf("got %+v", v)
+	for _, report := range []string{
+		`<testsuite errors="1"><testcase name="t"/></testsuite>`,
+		`<testsuites errors="1"><testsuite errors="1"/><testsuite><testcase name="t"><flakyFailure/></testcase></testsuite></testsuites>`,
+	} {
+		if run := parsed(t, []byte(report)); run.Verdict().Exit != result.ExitBroken || len(run.Problems) != 1 {
+			t.Errorf("got %+v and %q for %s", run.Verdict(), run.Problems, report)
+		}
 	}
 }
 

@@ -143,21 +143,21 @@ func statedAttempt(testcase, skipped *etree.Element) result.Attempt {
 	if skipped != nil {
 		a.Message, a.Output = attr(skipped, "message"), joinLines(a.Output, text(skipped))
 	}
-	status, googleResult := strings.ToLower(attr(testcase, "status")), attr(testcase, "result")
+	status, stated := strings.ToLower(attr(testcase, "status")), strings.ToLower(attr(testcase, "result"))
 	googleDisabled := status == "notrun" && skipped == nil && strings.Contains(attr(testcase, "classname")+attr(testcase, "name"), "DISABLED_")
 	switch {
-	case strings.HasPrefix(status, "fail"):
+	case strings.HasPrefix(status, "fail") || strings.HasPrefix(stated, "fail"):
 		a.Status = result.Failed
-	case strings.HasPrefix(status, "error"):
+	case strings.HasPrefix(status, "error") || strings.HasPrefix(stated, "error"):
 		a.Status = result.Error
-	case status == "disabled" || googleResult == "suppressed" || googleDisabled:
+	case status == "disabled" || stated == "suppressed" || googleDisabled:
 		a.Status, a.Kind = result.Skipped, result.KindDisabled
 	case status == "notrun" && a.Message == "Fixture dependency failed":
 		a.Status = result.NotStarted
 	case status == "notrun" && !strings.HasPrefix(a.Message, "SKIP_") && (skipped == nil || attr(skipped, "type") == ""):
 		// ctest files a test that it could not run as skipped. Our own skips have a type.
 		a.Status = result.Error
-	case skipped != nil || status == "skipped" || status == "ignored" || googleResult == "skipped":
+	case skipped != nil || status == "skipped" || status == "ignored" || stated == "skipped":
 		a.Status = result.Skipped
 	default:
 		a.Status = result.Passed

@@ -27,6 +27,7 @@ const (
 
 var (
 	errFileSize  = fmt.Errorf("it is larger than the limit of %d GiB", maxFileSize>>30)
+	errSuiteName = fmt.Errorf("a suite's name, with those around it, is longer than the limit of %d bytes", maxSuiteName)
 	errTokenSize = fmt.Errorf("one tag or text in it is larger than the limit of %d MiB", maxTokenSize>>20)
 )
 
