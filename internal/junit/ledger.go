@@ -3,14 +3,20 @@ package junit
 import (
 	"slices"
 	"time"
+	"unique"
 
 	"ctestrun/internal/result"
 )
 
 // identity is what makes cases of two reports the same test.
-type identity struct{ suite, parent, class, name string }
+type identity struct {
+	scope unique.Handle[[3]string] // shared, so that the index of a large report stays small
+	name  string
+}
 
-func identityOf(t *result.Test) identity { return identity{t.Suite, t.Parent, t.Class, t.Name} }
+func identityOf(t *result.Test) identity {
+	return identity{unique.Make([3]string{t.Suite, t.Parent, t.Class}), t.Name}
+}
 
 // ledger gathers the attempts of each test, input by input. A test's place is its index in tests.
 type ledger struct {
@@ -18,8 +24,10 @@ type ledger struct {
 	listed []*input // by place: the first input that has the test
 	// shared traces the tests that several inputs have.
 	shared map[int]*trace
-	// places covers the first indexed tests. The tests of the last input are never looked up.
-	places  map[identity][]int
+	// first holds the first place of each identity, and twins the others, by that place. They
+	// cover the first indexed tests, since those of the last input are never looked up.
+	first   map[identity]int
+	twins   map[int][]int
 	indexed int
 }
 
@@ -30,7 +38,7 @@ type trace struct {
 }
 
 func newLedger() *ledger {
-	return &ledger{shared: map[int]*trace{}, places: map[identity][]int{}}
+	return &ledger{shared: map[int]*trace{}, first: map[identity]int{}, twins: map[int][]int{}}
 }
 
 // add takes over the tests of an input, and notes in it how they fared.
@@ -38,8 +46,9 @@ func (l *ledger) add(in *input) {
 	tests := in.Run.Tests
 	places := l.match(tests)
 	if len(l.tests) == 0 {
-		l.tests = tests[:0]
+		l.tests, l.listed = tests[:0], make([]*input, 0, len(tests))
 	}
+	in.ran, in.passed = make([]int, 0, len(tests)), make([]int, 0, len(tests))
 	for i, test := range tests {
 		tests[i] = result.Test{}
 		place, fresh := places[i], test.Attempts
@@ -61,17 +70,21 @@ const nowhere = -1
 func (l *ledger) match(tests []result.Test) []int {
 	for ; l.indexed < len(l.tests); l.indexed++ {
 		id := identityOf(&l.tests[l.indexed])
-		l.places[id] = append(l.places[id], l.indexed)
+		if first, known := l.first[id]; known {
+			l.twins[first] = append(l.twins[first], l.indexed)
+		} else {
+			l.first[id] = l.indexed
+		}
 	}
 	places := slices.Repeat([]int{nowhere}, len(tests))
 	namesakes := map[int][]int{} // by the first place of their identity
 	for i := range tests {
-		if known := l.places[identityOf(&tests[i])]; known != nil {
-			namesakes[known[0]] = append(namesakes[known[0]], i)
+		if first, known := l.first[identityOf(&tests[i])]; known {
+			namesakes[first] = append(namesakes[first], i)
 		}
 	}
 	for first, later := range namesakes {
-		for i, place := range l.candidates(l.places[identityOf(&l.tests[first])], len(later)) {
+		for i, place := range l.candidates(append([]int{first}, l.twins[first]...), len(later)) {
 			places[later[i]] = place
 		}
 	}
