@@ -55,13 +55,14 @@ type run struct {
 	mu       sync.Mutex // steps emit events from several goroutines
 	record   result.Run
 	console  *console.Console
-	journals []*record.Journal
+	journals []treeJournal
 
 	reports   *runReports
 	histories map[string]*history.History // by path, as they were before the run
 	logs      map[string]*treeLogs        // by test directory
 	noticed   map[string]bool
 	empty     emptiness
+	scope     record.Scope
 }
 
 func (s *session) run() error {
@@ -77,6 +78,7 @@ func (s *session) run() error {
 		return err
 	}
 	r := &run{session: s, histories: map[string]*history.History{}, logs: map[string]*treeLogs{}, noticed: map[string]bool{}}
+	r.scope = record.Scope{Whole: map[string]bool{}, Vanished: map[string]bool{}}
 	r.runner = &runner.Runner{Emit: r.emit, Record: &r.record, Grace: s.Grace, Hurry: s.hurry, Verbose: s.Verbose}
 	var release context.CancelFunc
 	r.wrapUp, release = runner.Graceful(s.stop, s.hurry, s.Grace)
@@ -234,6 +236,7 @@ func (r *run) finish() int {
 	if len(r.record.Shards) == 0 && !r.RerunFailed && r.Shard.Count > 0 {
 		r.emit(result.Event{Kind: result.Planned, Shard: r.unplannedShard()})
 	}
+	r.updateBacklogs()
 	r.emit(result.Event{Kind: result.Ended})
 	var closing console.Closing
 	var learning sync.WaitGroup
@@ -243,7 +246,7 @@ func (r *run) finish() int {
 	learning.Wait()
 	closing.Reports = written
 	r.fail(r.stop, err)
-	for _, warning := range warnings {
+	for _, warning := range append(warnings, r.reports.detours()...) {
 		r.notice(warning)
 	}
 	r.closeJournals()

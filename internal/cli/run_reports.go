@@ -11,9 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"ctestrun/internal/atomicfile"
 	"ctestrun/internal/config"
-	"ctestrun/internal/console"
 	"ctestrun/internal/fault"
 	"ctestrun/internal/junit"
 	"ctestrun/internal/result"
@@ -23,13 +21,12 @@ import (
 type runReports struct {
 	junit   []*junitReport
 	options junit.Options
-	others  outputs
-	unlock  []func()
+	others  []*claim
 }
 
 // junitReport is one JUnit file and the suites that go into it.
 type junitReport struct {
-	path     string
+	claim
 	suites   []string
 	parallel int
 	// untroubled counts the suites that ran to their end with nothing broken.
@@ -39,7 +36,10 @@ type junitReport struct {
 // claimReports replaces each report with one that says the run did not finish.
 // That finds an unwritable path at once, and if we are killed, no older report passes for ours.
 func (s *session) claimReports(began *result.Run) (*runReports, error) {
-	r := &runReports{options: junit.Options{Strict: s.JUnitStrict}, others: outputs{HTML: s.HTML, Trace: s.Trace, JSON: s.JSON}}
+	r := &runReports{options: junit.Options{Strict: s.JUnitStrict}}
+	for _, file := range (outputs{HTML: s.HTML, Trace: s.Trace, JSON: s.JSON}).files() {
+		r.others = append(r.others, &claim{reportFile: file, wanted: file.path})
+	}
 	for i := range s.Suites {
 		if suite := &s.Suites[i]; !s.bare(suite) || wantedWithoutTests(suite) {
 			r.add(suite)
@@ -50,28 +50,26 @@ func (s *session) claimReports(began *result.Run) (*runReports, error) {
 	if s.Shard.Count > 0 && !s.RerunFailed {
 		unfinished.Shards = []result.Shard{*s.unplannedShard()}
 	}
-	files := r.others.files()
-	for _, report := range r.junit {
-		files = append(files, r.file(report.path, nil))
+	files := func() (files []reportFile) {
+		for _, c := range r.claims() {
+			if !isStream(c.path) {
+				files = append(files, c.reportFile)
+			}
+		}
+		return files
 	}
-	files = slices.DeleteFunc(files, func(f reportFile) bool { return isStream(f.path) })
-	if err := refuseClashes(files, nil); err != nil {
+	if err := refuseClashes(files(), nil); err != nil {
 		return nil, err
 	}
-	// Locking in one order keeps two runs from waiting for each other.
-	slices.SortFunc(files, func(a, b reportFile) int { return strings.Compare(a.path, b.path) })
-	for _, file := range files {
-		if err := r.lock(s, file.path); err != nil {
-			r.release()
-			return nil, err
-		}
+	for _, c := range r.claims() {
+		c.place()
+		c.removeOlderDetours()
 	}
 	for _, report := range r.junit {
-		_ = os.Remove(passPath(report.path, false)) // most often there is none
-		_ = os.Remove(passPath(report.path, true))
+		removePasses(report.path)
 	}
-	if written, err := writeReportFiles(files, &unfinished); err != nil {
-		for _, file := range files {
+	if written, err := writeReportFiles(files(), &unfinished); err != nil {
+		for _, file := range files() {
 			if !slices.Contains(written, file.path) {
 				removeOlderReport(file.path)
 			}
@@ -106,42 +104,54 @@ func isStream(path string) bool {
 }
 
 func (r *runReports) add(suite *config.Suite) {
-	i := slices.IndexFunc(r.junit, func(report *junitReport) bool { return report.path == suite.JUnit })
+	i := slices.IndexFunc(r.junit, func(report *junitReport) bool { return report.wanted == suite.JUnit })
 	if i < 0 {
 		i = len(r.junit)
-		r.junit = append(r.junit, &junitReport{path: suite.JUnit})
+		r.junit = append(r.junit, &junitReport{claim: claim{reportFile: r.file(suite.JUnit, nil), wanted: suite.JUnit, onlyOurs: !suite.JUnitChosen}})
 	}
 	report := r.junit[i]
 	report.suites = append(report.suites, suite.Name)
 	report.parallel = max(report.parallel, suite.Parallel)
 }
 
-// lock waits for any other run that writes the same report.
-func (r *runReports) lock(s *session, path string) error {
-	unlock, locked, err := atomicfile.TryLock(path)
-	if err != nil {
-		return nil //nolint:nilerr // either the file system has no locks, or the write will say what is wrong
+func (r *runReports) claims() []*claim {
+	claims := slices.Clone(r.others)
+	for _, report := range r.junit {
+		claims = append(claims, &report.claim)
 	}
-	if !locked {
-		fmt.Fprintf(os.Stderr, "ctestrun: waiting for another run that writes %s\n  to run beside it, give this one its own --output-junit\n", console.Printable(path))
-		if unlock, err = atomicfile.Lock(s.stop, path); err != nil {
-			return err
-		}
-	}
-	r.unlock = append(r.unlock, unlock)
-	return nil
+	return claims
 }
 
 func (r *runReports) release() {
-	for _, unlock := range r.unlock {
-		unlock()
+	for _, c := range r.claims() {
+		c.release()
 	}
+}
+
+// detours says of each report that is not where it was expected why.
+func (r *runReports) detours() (notes []string) {
+	for _, c := range r.claims() {
+		if c.path != c.wanted {
+			notes = append(notes, fmt.Sprintf("%s %s, so the report is %s", c.wanted, c.obstacle, filepath.Base(c.path)))
+		}
+	}
+	return notes
+}
+
+// pathOf is where a suite's JUnit report is for now.
+func (r *runReports) pathOf(suite *config.Suite) string {
+	for _, report := range r.junit {
+		if report.wanted == suite.JUnit {
+			return report.path
+		}
+	}
+	return suite.JUnit
 }
 
 // noteSuite keeps the troubles of other suites out of the report of one that had none.
 func (r *runReports) noteSuite(suite *config.Suite, untroubled bool) {
 	for _, report := range r.junit {
-		if untroubled && report.path == suite.JUnit {
+		if untroubled && report.wanted == suite.JUnit {
 			report.untroubled++
 		}
 	}
@@ -166,8 +176,19 @@ func passPath(report string, retries bool) string {
 	return filepath.Join(filepath.Dir(report), prefix+filepath.Base(report)+".intermediate")
 }
 
+func removePasses(report string) {
+	_ = os.Remove(passPath(report, false)) // most often there is none
+	_ = os.Remove(passPath(report, true))
+}
+
 func (r *runReports) write(run *result.Run) (written []string, err error) {
-	files, passes := r.others.files(), []reportFile{}
+	var files, passes []reportFile
+	for _, c := range r.claims() {
+		c.place()
+	}
+	for _, c := range r.others {
+		files = append(files, c.reportFile)
+	}
 	for _, report := range r.junit {
 		part := run
 		if len(r.junit) > 1 {
@@ -182,6 +203,7 @@ func (r *runReports) write(run *result.Run) (written []string, err error) {
 			}
 		}
 		files = append(files, r.file(report.path, part))
+		removePasses(report.path) // those of another run
 		for _, retries := range []bool{false, true} {
 			if pass := junit.Pass(part, retries); !isStream(report.path) && len(pass.Tests) > 0 {
 				passes = append(passes, r.file(passPath(report.path, retries), pass))

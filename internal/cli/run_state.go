@@ -22,15 +22,41 @@ func (s *session) bare(suite *config.Suite) bool {
 	return !ctest.HasTests(suite.TestDir) && len(suite.Commands) == 0 && (s.SkipSteps || len(sharedNeeds(suite)) == 0)
 }
 
+// treeJournal is the record of this run in one tree.
+type treeJournal struct {
+	*record.Journal
+	store  record.Store
+	logged []string // the failures in ctest's own log, before this run replaces it
+}
+
 // openJournals starts the record of this run in each tree that can be written.
 func (r *run) openJournals() {
 	var dirs []string
 	for i := range r.Suites {
-		if suite := &r.Suites[i]; !r.bare(suite) && !slices.Contains(dirs, suite.TestDir) {
-			dirs = append(dirs, suite.TestDir)
-			if journal, err := record.Create(journalPath(suite.TestDir)); err == nil {
-				r.journals = append(r.journals, journal)
-			}
+		suite := &r.Suites[i]
+		if r.bare(suite) || slices.Contains(dirs, suite.TestDir) {
+			continue
+		}
+		dirs = append(dirs, suite.TestDir)
+		store := store(suite.TestDir)
+		if killed := store.Unfinished(); killed != nil {
+			_ = store.Add(r.stop, killed, record.Scope{}, nil) // if the tree cannot be written, its journal stays
+		}
+		if journal, err := record.Create(store.Journal()); err == nil {
+			r.journals = append(r.journals, treeJournal{journal, store, ctest.LastFailed(suite.TestDir)})
+		}
+	}
+}
+
+// updateBacklogs comes before the journal's end, since a journal without one is taken in by the next run.
+func (r *run) updateBacklogs() {
+	ctx, release := context.WithTimeout(r.wrapUp, historyPatience)
+	defer release()
+	ended := r.record
+	ended.Unfinished = false
+	for _, journal := range r.journals {
+		if err := journal.store.Add(ctx, &ended, r.scope, journal.logged); err != nil {
+			r.notice("the list of failures, which --rerun-failed reads, was not updated: " + err.Error())
 		}
 	}
 }
@@ -39,8 +65,8 @@ func (r *run) closeJournals() {
 	journals := r.journals
 	r.journals = nil
 	for _, journal := range journals {
-		if err := journal.Close(); err != nil {
-			r.notice("the record of this run, which --rerun-failed reads, is incomplete: " + err.Error())
+		if err := journal.Finish(&r.record); err != nil {
+			r.notice("the record of this run is incomplete: " + err.Error())
 		}
 	}
 }

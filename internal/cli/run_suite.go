@@ -8,6 +8,7 @@ import (
 
 	"ctestrun/internal/config"
 	"ctestrun/internal/ctest"
+	"ctestrun/internal/phrase"
 	"ctestrun/internal/plan"
 	"ctestrun/internal/result"
 	"ctestrun/internal/runner"
@@ -89,7 +90,13 @@ func (r *run) planRun(ctx context.Context, c chooser, tree *ctest.Tree, done ste
 		return nil, err
 	}
 	r.empty.add(sel)
-	r.notice(c.describeVanished(sel.all))
+	r.scope.Whole[c.suite.Name] = len(sel.Tests) == len(sel.all) && len(sel.all) > 0
+	if vanished := c.vanished(sel.all); len(vanished) > 0 {
+		r.notice("failed last time, but no longer in the tree: " + phrase.SomeOf(vanished, 10))
+		for _, name := range vanished {
+			r.scope.Vanished[name] = true
+		}
+	}
 	applySteps(p, sel, done)
 	skipUnmet(p, c.suite.Requires, r.have(p.Job.Env))
 	tree.Tests = nil // the plan has its own copy, and a large tree is much of our memory
@@ -134,7 +141,7 @@ func (r *run) runPlan(ctx context.Context, suite *config.Suite, tree *ctest.Tree
 
 // artifactDir is the folder for what the suite's commands leave. It holds one run's artifacts.
 func (r *run) artifactDir(suite *config.Suite) string {
-	dir := filepath.Join(stateDir(suite.TestDir), "artifacts", strings.TrimSuffix(filepath.Base(suite.JUnit), ".xml"), suite.Name)
+	dir := filepath.Join(stateDir(suite.TestDir), "artifacts", strings.TrimSuffix(filepath.Base(r.reports.pathOf(suite)), ".xml"), suite.Name)
 	if len(suite.Commands) == 0 {
 		return dir
 	}

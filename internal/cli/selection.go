@@ -14,7 +14,6 @@ import (
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/fault"
 	"ctestrun/internal/history"
-	"ctestrun/internal/phrase"
 	"ctestrun/internal/plan"
 	"ctestrun/internal/result"
 )
@@ -59,7 +58,7 @@ type chooser struct {
 func (s *session) chooser(suite *config.Suite) (c chooser, err error) {
 	c.suite = suite
 	if s.RerunFailed {
-		c.rerun, err = lastFailures(suite)
+		c.rerun, err = dueTests(suite)
 	}
 	return c, err
 }
@@ -77,18 +76,17 @@ func (c chooser) choose(tests []ctest.Test) plan.Selection {
 	})
 }
 
-// describeVanished names the failures that --rerun-failed cannot take up, if there are any.
-func (c chooser) describeVanished(tests []ctest.Test) string {
-	const maxVanished = 10
+// vanished names the failures that --rerun-failed cannot take up.
+func (c chooser) vanished(tests []ctest.Test) []string {
+	if c.suite.CommandsOnly {
+		return nil
+	}
 	vanished := maps.Clone(c.rerun)
 	for i := range tests {
 		delete(vanished, tests[i].Name)
 		delete(vanished, ctest.LoggedName(tests[i].Name))
 	}
-	if len(vanished) == 0 || c.suite.CommandsOnly {
-		return ""
-	}
-	return "failed last time, but no longer in the tree: " + phrase.SomeOf(slices.Sorted(maps.Keys(vanished)), maxVanished)
+	return slices.Sorted(maps.Keys(vanished))
 }
 
 // commandTests stands for the suite's commands where only names and labels matter.

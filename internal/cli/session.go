@@ -52,7 +52,10 @@ func loadSettings(cmd *cobra.Command, suites []string) (*config.Settings, error)
 	settings, err := config.Load(cmd.Flags(), suites)
 	if err == nil && settings.RerunFailed && len(suites) == 0 {
 		if suites = otherFailedSuites(settings); len(suites) > 0 {
-			settings, err = config.Load(cmd.Flags(), suites)
+			// The config may have lost a suite since it failed.
+			if theirs, err := config.Load(cmd.Flags(), suites); err == nil {
+				settings = theirs
+			}
 		}
 	}
 	return settings, suggestCommand(cmd, err)

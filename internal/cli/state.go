@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -22,7 +20,9 @@ import (
 // stateDir is where ctestrun keeps what it knows about a build tree.
 func stateDir(testDir string) string { return filepath.Join(testDir, "Testing", "ctestrun") }
 
-func journalPath(testDir string) string { return filepath.Join(stateDir(testDir), "last-run.jsonl") }
+func store(testDir string) record.Store { return record.Store(stateDir(testDir)) }
+
+func journalPath(testDir string) string { return store(testDir).Journal() }
 
 func stepsDir(testDir string) string { return filepath.Join(stateDir(testDir), "steps") }
 
@@ -37,71 +37,47 @@ func lastRunPath(flags *pflag.FlagSet) (string, error) {
 	return journalPath(testDir), err
 }
 
-// lastFailures names the suite's tests that the last run left failed or
-// unfinished, whether ctestrun or plain ctest made that run. It returns nil if
-// that run broke before it had listed the suite, since then every test is unfinished.
-func lastFailures(suite *config.Suite) (map[string]bool, error) {
-	ours, noJournal := os.Stat(journalPath(suite.TestDir))
-	theirs, noLog := os.Stat(ctest.LastFailedPath(suite.TestDir))
-	ctestRanLast := noLog == nil && (noJournal != nil || theirs.ModTime().After(ours.ModTime()))
-	if ctestRanLast || errors.Is(noJournal, fs.ErrNotExist) {
-		return loggedFailures(suite.TestDir)
+// dueTests names the suite's tests that failed or were left unfinished, by ctestrun or plain ctest, and have not passed
+// since. It returns nil if the last run broke before it had listed the suite, since then every test is unfinished.
+func dueTests(suite *config.Suite) (map[string]bool, error) {
+	backlog, err := store(suite.TestDir).Backlog()
+	run, unread := record.Read(journalPath(suite.TestDir))
+	if !errors.Is(unread, fs.ErrNotExist) {
+		err = errors.Join(err, unread)
 	}
-	run, err := record.Read(journalPath(suite.TestDir))
 	if err != nil {
 		return nil, fault.Broken(fmt.Errorf("--rerun-failed cannot read the last run: %w", err), "")
 	}
-	names, listed := map[string]bool{}, false
-	for i := range run.Tests {
-		// A run of the whole tree may be taken up through a suite of it, and the other way round.
-		if test := &run.Tests[i]; test.Suite == suite.Name || test.Suite == "" || suite.Name == "" {
-			listed = true
-			if !test.Outcome().Status.OK() {
-				names[cmp.Or(test.Parent, test.Name)] = true
-			}
+	names := map[string]bool{}
+	for _, f := range backlog.WithLogged(ctest.LastFailed(suite.TestDir)) {
+		if f.Due && record.SameSuite(f.Suite, suite.Name) {
+			names[f.Test()] = true
 		}
 	}
-	switch exit := run.Verdict().Exit; {
-	case listed:
-	case exit == result.ExitBroken || len(run.Problems) > 0 || len(run.Tests) == 0 && run.Stop != result.Stop{}:
+	if run == nil || slices.ContainsFunc(run.Tests, func(test result.Test) bool { return record.SameSuite(test.Suite, suite.Name) }) {
+		return names, nil
+	}
+	if run.Verdict().Exit == result.ExitBroken || len(run.Problems) > 0 || len(run.Tests) == 0 && run.Stop != (result.Stop{}) {
 		return nil, nil
-	case exit == result.ExitNoTests && len(run.Tests) == 0:
-		// A mistyped filter must not make us forget the run before.
-		return loggedFailures(suite.TestDir)
 	}
 	return names, nil
 }
 
-// otherFailedSuites names the suites with failures in the last run, unless the call covers them all already.
-func otherFailedSuites(settings *config.Settings) []string {
-	run, err := record.Read(journalPath(settings.Suites[0].TestDir))
-	if err != nil {
-		return nil // lastFailures says what is wrong
-	}
-	var failed []string
+// otherFailedSuites names the suites with failures, unless the call covers them all, or the latest, already.
+func otherFailedSuites(settings *config.Settings) (failed []string) {
+	backlog, _ := store(settings.Suites[0].TestDir).Backlog() // dueTests says what is wrong
 	covered := true
-	for i := range run.Tests {
-		test := &run.Tests[i]
-		if test.Suite != "" && !test.Outcome().Status.OK() && !slices.Contains(failed, test.Suite) {
-			failed = append(failed, test.Suite)
-			covered = covered && slices.ContainsFunc(settings.Suites, func(s config.Suite) bool { return s.Name == test.Suite })
+	for _, f := range slices.Backward(backlog) {
+		if f.Due && f.Suite == "" && failed == nil {
+			return nil
+		}
+		if f.Due && f.Suite != "" && !slices.Contains(failed, f.Suite) {
+			failed = slices.Insert(failed, 0, f.Suite)
+			covered = covered && slices.ContainsFunc(settings.Suites, func(s config.Suite) bool { return s.Name == f.Suite })
 		}
 	}
 	if covered {
 		return nil
 	}
 	return failed
-}
-
-// loggedFailures names the tests in a tree's LastTestsFailed.log, if it has one.
-func loggedFailures(testDir string) (map[string]bool, error) {
-	failed, err := ctest.LastFailed(testDir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	names := map[string]bool{}
-	for _, name := range failed {
-		names[strings.ToValidUTF8(name, "\uFFFD")] = true
-	}
-	return names, nil
 }

@@ -60,6 +60,29 @@ func journalDirs(flags *pflag.FlagSet) ([]string, error) {
 	return dirs, nil
 }
 
+type storedRun struct{ dir, path string }
+
+// recordsOf lists the runs to look for a test in: the latest in which it failed, and then each tree's last.
+func recordsOf(dirs []string, name string) (records []storedRun) {
+	for _, dir := range dirs {
+		store := store(dir)
+		backlog, _ := store.Backlog() // the last run may do without
+		for _, f := range slices.Backward(backlog) {
+			if string(f.Name) != name {
+				continue
+			}
+			if f.Run == "" && store.Unfinished() != nil {
+				break
+			}
+			if _, err := os.Stat(store.Kept(f.Run)); err == nil && f.Run != "" {
+				records = append(records, storedRun{dir, store.Kept(f.Run)})
+			}
+		}
+		records = append(records, storedRun{dir, store.Journal()})
+	}
+	return slices.Compact(records)
+}
+
 func findInLastRun(flags *pflag.FlagSet, name, class string) (lastRun, error) {
 	dirs, err := journalDirs(flags)
 	if err != nil {
@@ -67,8 +90,9 @@ func findInLastRun(flags *pflag.FlagSet, name, class string) (lastRun, error) {
 	}
 	suite := flags.Lookup("suite").Value.String()
 	var known, classes []string
-	for _, dir := range dirs {
-		run, err := record.Read(journalPath(dir))
+	for _, stored := range recordsOf(dirs, name) {
+		dir := stored.dir
+		run, err := record.Read(stored.path)
 		if err != nil {
 			return lastRun{}, fault.Broken(fmt.Errorf("cannot read the last run: %w", err), "run the tests again")
 		}
@@ -152,14 +176,13 @@ func (last *lastRun) settings(given *pflag.FlagSet) (*config.Settings, error) {
 	return config.Load(flags, suites)
 }
 
-// completeFailures offers the tests that failed in the last run.
+// completeFailures offers the tests whose failures are on record.
 func completeFailures(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 	if dirs, err := journalDirs(cmd.Flags()); err == nil && len(args) == 0 {
-		if run, err := record.Read(journalPath(dirs[0])); err == nil {
-			for i := range run.Tests {
-				if failedOnce(&run.Tests[i]) {
-					names = append(names, run.Tests[i].Name)
-				}
+		backlog, _ := store(dirs[0]).Backlog() // completion has no way to complain
+		for _, f := range backlog {
+			if f.Run != "" {
+				names = append(names, string(f.Name))
 			}
 		}
 	}

@@ -129,16 +129,15 @@ func LoggedName(name string) string {
 }
 
 // LastFailed gives the LoggedName of each test in the tree's LastTestsFailed.log.
-func LastFailed(dir string) ([]string, error) {
-	text, err := os.ReadFile(LastFailedPath(dir))
-	var names []string
+func LastFailed(dir string) (names []string) {
+	text, _ := os.ReadFile(LastFailedPath(dir)) // a tree in which nothing failed has none
 	for line := range strings.Lines(string(text)) {
 		number, name, _ := strings.Cut(strings.TrimRight(line, "\r\n"), ":")
 		if _, err := strconv.Atoi(number); err == nil {
-			names = append(names, name)
+			names = append(names, strings.ToValidUTF8(name, "\uFFFD"))
 		}
 	}
-	return names, err
+	return names
 }
 
 // Costs are the durations that plain ctest has measured in the tree, by name.

@@ -26,10 +26,14 @@ type header struct {
 }
 
 func (h header) check() error {
-	switch {
-	case h.Format != journalFormat && h.Format != recordFormat, h.Version < 1:
+	if h.Format != journalFormat && h.Format != recordFormat || h.Version < 1 {
 		return ErrForeign
-	case h.Version > version:
+	}
+	return h.checkVersion()
+}
+
+func (h header) checkVersion() error {
+	if h.Version > version {
 		return fault.Broken(
 			fmt.Errorf("written in format version %d, and this ctestrun reads only version %d", h.Version, version),
 			"use a newer ctestrun")

@@ -28,6 +28,9 @@ type entry struct {
 
 // Journal writes a run's events to a file in the background.
 type Journal struct {
+	path    string
+	created os.FileInfo
+
 	mu      sync.Mutex
 	pending []result.Event
 
@@ -42,7 +45,35 @@ func Create(path string) (*Journal, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the journal %s: %w", path, err)
 	}
-	return start(file, path), nil
+	j := start(file, path)
+	j.path = path
+	j.created, _ = file.Stat() // without it the journal counts as replaced
+	return j, nil
+}
+
+// Save writes a whole run as a journal.
+func Save(path string, run *result.Run) error {
+	j, err := Create(path)
+	if err != nil {
+		return err
+	}
+	facts := *run
+	facts.Tests = nil
+	j.Add(result.Event{Kind: result.Began, Time: run.Start, Run: &facts})
+	j.Add(result.Event{Kind: result.Planned, Time: run.Start, Tests: run.Tests})
+	if !run.Unfinished {
+		j.Add(result.Event{Kind: result.Ended, Time: run.Start.Add(run.Duration)})
+	}
+	return j.Close()
+}
+
+// Finish is Close for a run that is now the last to end: if another has replaced its journal, it takes the place back.
+func (j *Journal) Finish(run *result.Run) error {
+	err := j.Close()
+	if now, gone := os.Stat(j.path); gone == nil && !os.SameFile(now, j.created) {
+		return Save(j.path, run)
+	}
+	return err
 }
 
 func replace(path string) (*os.File, error) {
