@@ -4,6 +4,7 @@ TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windo
 DIST ?= dist
 SOAK_RUNS ?= 500
 TESTFLAGS ?=
+BENCHFLAGS ?=
 MAKEFLAGS += --no-print-directory
 
 .PHONY: build demo test lint soak bench install dist clean
@@ -31,7 +32,7 @@ soak:
 
 bench: build
 	@scripts/install-tools bench
-	go run ./bench
+	go run ./bench $(addprefix -ctest ,$(wildcard .tools/cmake-4.4/bin/ctest)) $(BENCHFLAGS)
 
 install:
 	go run ./scripts/release -version '$(VERSION)' install '$(DESTDIR)$(PREFIX)'

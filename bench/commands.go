@@ -1,33 +1,26 @@
 package main
 
 import (
+	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 )
 
-func (b *bench) listings() (rows []row, err error) {
-	for _, count := range []int{10, 10_000} {
-		tree, err := b.trivialTree(count)
-		if err != nil {
-			return nil, err
+func (b *bench) listings() (all []scenario) {
+	const config = "models:\n  odd: {include: ['[13579]$']}\n  tens: {include: ['0$'], exclude: ['00$']}\n"
+	for _, count := range []int{10, b.size(10_000)} {
+		s := scenario{pairs: 5, peer: contender{name: "ctest --show-only=json-v1", argv: []string{b.ctest, "--show-only=json-v1"}}}
+		s.input = func(dir string) error {
+			return errors.Join(buildTree(count, trivial)(dir), writeFiles(dir, map[string]string{"ctestrun.yaml": config}))
 		}
-		config := "models:\n  odd: {include: ['[13579]$']}\n  tens: {include: ['0$'], exclude: ['00$']}\n"
-		if err := os.WriteFile(filepath.Join(tree, "ctestrun.yaml"), []byte(config), 0o600); err != nil {
-			return nil, err
+		for _, command := range []string{"list", "models"} {
+			ours := contender{argv: []string{b.ctestrun, command, "--ctest", b.ctest}}
+			s.rows = append(s.rows, row{name: fmt.Sprint(command, "-", count), work: fmt.Sprintf("`%s`, %d tests", command, count), ours: ours})
 		}
-		times, err := race(5, contender{argv: []string{b.ctest, "--show-only=json-v1"}, dir: tree},
-			contender{argv: []string{b.ctestrun, "list", "--ctest", b.ctest}, dir: tree},
-			contender{argv: []string{b.ctestrun, "models", "--ctest", b.ctest}, dir: tree})
-		if err != nil {
-			return nil, err
-		}
-		for i, command := range []string{"list", "models"} {
-			rows = append(rows, row{fmt.Sprintf("`%s`, %d tests", command, count), "ctest --show-only=json-v1", times[0], times[i+1], ""})
-		}
+		all = append(all, s)
 	}
-	return rows, nil
+	return all
 }
 
 const elementTreeMerge = `
@@ -39,89 +32,64 @@ first.write(sys.argv[3])
 `
 
 // merges joins a report of about 1 kB a case with a retry of every hundredth case.
-func (b *bench) merges() (rows []row, err error) {
-	report := func(count, stride int) (string, error) {
-		output := strings.Repeat("a line of the test's output\n", 32)
-		dir, err := b.write("report.xml", count/stride+2, func(i int) string {
-			switch i {
-			case 0:
-				return "<testsuite name=\"bench\">\n"
-			case count/stride + 1:
-				return "</testsuite>\n"
+func (b *bench) merges() (all []scenario) {
+	output := strings.Repeat("a line of the test's output\n", 32)
+	for _, count := range []int{100, b.size(10_000), b.size(100_000)} {
+		report := func(stride int) string {
+			var cases strings.Builder
+			for i := 0; i < count; i += stride {
+				fmt.Fprintf(&cases, "<testcase name=\"test_%d\" time=\"0.01\" status=\"run\"><system-out>%s</system-out></testcase>\n", i, output)
 			}
-			return fmt.Sprintf("<testcase name=\"test_%d\" time=\"0.01\" status=\"run\"><system-out>%s</system-out></testcase>\n", i*stride, output)
+			return "<testsuite name=\"bench\">\n" + cases.String() + "</testsuite>\n"
+		}
+		ours := contender{argv: []string{b.ctestrun, "merge", "-o", "merged.xml", "first.xml", "second.xml"}}
+		all = append(all, scenario{
+			input: func(dir string) error {
+				return writeFiles(dir, map[string]string{"first.xml": report(1), "second.xml": report(100)})
+			},
+			peer: contender{name: "Python's ElementTree", argv: []string{"python3", "-c", elementTreeMerge, "first.xml", "second.xml", "merged.xml"}},
+			rows: []row{{name: fmt.Sprint("merge-", count), work: fmt.Sprintf("`merge`, %g MB", float64(count)/1000), ours: ours, showMemory: true}},
 		})
-		return filepath.Join(dir, "report.xml"), err
 	}
-	for _, count := range []int{100, 10_000, 100_000} {
-		first, err := report(count, 1)
-		if err != nil {
-			return nil, err
-		}
-		second, err := report(count, 100)
-		if err != nil {
-			return nil, err
-		}
-		out := filepath.Join(b.dir, "merged.xml")
-		ours := contender{argv: []string{b.ctestrun, "merge", "-o", out, first, second}}
-		times, err := race(3, contender{argv: []string{"python3", "-c", elementTreeMerge, first, second, out}}, ours)
-		if err != nil {
-			return nil, err
-		}
-		r := row{fmt.Sprintf("`merge`, %g MB", float64(count)/1000), "Python's ElementTree", times[0], times[1], ""}
-		if memory, _, err := peakMemory(ours); err == nil && memory > 0 {
-			r.note = fmt.Sprintf("%d MB at most", memory)
-		}
-		rows = append(rows, r)
-	}
-	return rows, nil
+	return all
 }
 
-func (b *bench) exec() ([]row, error) {
-	times, err := race(51, contender{argv: []string{"/bin/true"}}, contender{argv: []string{b.ctestrun, "exec", "--", "/bin/true"}})
-	if err != nil {
-		return nil, err
-	}
-	return []row{{"`exec` of a trivial command", "the command alone", times[0], times[1], fmt.Sprintf("%+.1f ms", (times[1]-times[0]).Seconds()*1000)}}, nil
+func (b *bench) exec() []scenario {
+	return []scenario{{
+		input: func(string) error { return nil },
+		pairs: 51,
+		peer:  contender{name: "the command alone", argv: []string{"/bin/true"}},
+		rows:  []row{{name: "exec", work: "`exec` of a trivial command", ours: contender{argv: []string{b.ctestrun, "exec", "--", "/bin/true"}}}},
+	}}
 }
+
+// stepOutputs lies in Testing, which is deleted before each fresh run.
+const stepOutputs = "Testing/steps"
 
 // steps runs a binary tree of steps that each make one file, and then finds them up to date. One trivial test follows.
-func (b *bench) steps() ([]row, error) {
-	const count = 1000
-	dir, err := b.trivialTree(1)
-	if err != nil {
-		return nil, err
-	}
+func (b *bench) steps() []scenario {
+	count := b.size(1000)
 	var config, makefile strings.Builder
 	config.WriteString("needs: [s1]\nsteps:\n")
 	for i := 1; i <= count; i++ {
 		var needs, files []string
 		for child := 2 * i; child <= min(2*i+1, count); child++ {
 			needs = append(needs, fmt.Sprint("s", child))
-			files = append(files, fmt.Sprint("out/", child))
+			files = append(files, fmt.Sprint(stepOutputs, "/", child))
 		}
-		fmt.Fprintf(&config, "  s%d: {run: [touch, out/%[1]d], outputs: [out/%[1]d], needs: [%s]}\n", i, strings.Join(needs, ", "))
-		fmt.Fprintf(&makefile, "out/%d: %s\n\t@touch $@\n", i, strings.Join(files, " "))
+		file := fmt.Sprint(stepOutputs, "/", i)
+		fmt.Fprintf(&config, "  s%d: {run: [touch, %s], outputs: [%[2]s], needs: [%s]}\n", i, file, strings.Join(needs, ", "))
+		fmt.Fprintf(&makefile, "%s: %s\n\t@touch $@\n", file, strings.Join(files, " "))
 	}
-	for name, text := range map[string]string{"ctestrun.yaml": config.String(), "Makefile": makefile.String()} {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
-			return nil, err
-		}
+	input := func(dir string) error {
+		return errors.Join(buildTree(1, trivial)(dir), writeFiles(dir, map[string]string{"ctestrun.yaml": config.String(), "Makefile": makefile.String()}))
 	}
-	theirs, ours := []string{"make", "-j", "2"}, []string{b.ctestrun, "--ctest", b.ctest, "-j", "2"}
-	afresh := func(argv []string) contender {
-		return contender{argv: append([]string{"sh", "-c", `mkdir out && exec "$@"`, "sh"}, argv...), dir: dir, remove: []string{filepath.Join(dir, "out"), filepath.Join(dir, "Testing")}}
+	prepared := []string{"sh", "-c", `[ -d "$0" ] || mkdir -p "$0"; exec "$@"`, stepOutputs}
+	theirs := contender{name: "make -j 2", argv: slices.Concat(prepared, []string{"make", "-j", "2"})}
+	ours := contender{argv: slices.Concat(prepared, []string{b.ctestrun, "--ctest", b.ctest, "-j", "2"})}
+	work := fmt.Sprintf("%d trivial steps, and one test", count)
+	return []scenario{
+		{input: input, pairs: 5, peer: theirs, rows: []row{{name: "steps", work: work, ours: ours}}},
+		{input: input, pairs: 9, warm: true, peer: theirs, rows: []row{{name: "steps-current", work: work + ", all up to date", ours: ours}}},
 	}
-	fresh, err := race(5, afresh(theirs), afresh(ours))
-	if err != nil {
-		return nil, err
-	}
-	current, err := race(9, contender{argv: theirs, dir: dir}, contender{argv: ours, dir: dir})
-	if err != nil {
-		return nil, err
-	}
-	return []row{
-		{"1000 trivial steps, and one test", "make -j 2", fresh[0], fresh[1], ""},
-		{"The same, all up to date", "make -j 2", current[0], current[1], ""},
-	}, nil
 }

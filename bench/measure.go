@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,68 +17,142 @@ import (
 	"ctestrun/internal/result"
 )
 
-// row is one line of the table.
-type row struct {
-	work, peer   string
-	theirs, ours time.Duration
-	note         string
+// scenario is one input, a peer, and the rows that are compared with that peer.
+type scenario struct {
+	// input fills an empty folder. A scenario that has a tree needs none.
+	input func(dir string) error
+	tree  string
+	peer  contender
+	rows  []row
+	// pairs overrides the usual number, for commands that take milliseconds.
+	pairs int
+	// warm keeps what each run leaves behind, and starts with a round that is not timed.
+	warm bool
 }
 
-func (r row) String() string {
-	show := func(d time.Duration) string {
-		if d < time.Second {
-			return fmt.Sprintf("%.1f ms", d.Seconds()*1000)
-		}
-		return fmt.Sprintf("%.2f s", d.Seconds())
-	}
-	return fmt.Sprintf("| %s | %s | %s | %s | %.2fx | %s |", r.work, r.peer, show(r.theirs), show(r.ours), r.theirs.Seconds()/r.ours.Seconds(), r.note)
+// row is one line of the table.
+type row struct {
+	name, work string
+	ours       contender
+	note       func(theirs, ours time.Duration) string
+	showMemory bool
 }
 
 // contender is a command to time.
 type contender struct {
+	name string
 	argv []string
-	dir  string
-	// remove lists what is deleted before each run.
-	remove []string
-	// mayFail is for runs whose verdicts are compared instead of their exit codes.
+	// retry runs after argv has failed, and counts towards the time.
+	retry []string
+	// report is the JUnit file that argv writes, if any.
+	report  string
 	mayFail bool
 }
 
-func (c contender) once() (time.Duration, error) {
-	for _, path := range c.remove {
-		if err := os.RemoveAll(path); err != nil {
-			return 0, err
+// measure runs the peer and each row's command in turn, several times, and prints the medians.
+func (b *bench) measure(s scenario) (err error) {
+	dir := s.tree
+	if dir == "" {
+		if dir, err = os.MkdirTemp(b.dir, "input"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(dir)
+		if err := s.input(dir); err != nil {
+			return err
 		}
 	}
-	var stderr strings.Builder
-	cmd := exec.Command(c.argv[0], c.argv[1:]...)
-	cmd.Dir, cmd.Stderr = c.dir, &stderr
-	start := time.Now()
-	err := cmd.Run()
-	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && (!exited || !c.mayFail) {
-		return 0, fmt.Errorf("%s: %w\n%s", strings.Join(c.argv, " "), err, &stderr)
+	contenders := []contender{s.peer}
+	for _, r := range s.rows {
+		contenders = append(contenders, r.ours)
 	}
-	return time.Since(start), nil
+	if s.warm {
+		if _, _, err := round(contenders, dir, false); err != nil {
+			return err
+		}
+	}
+	var rounds [][]time.Duration
+	var verdicts int
+	for range cmp.Or(s.pairs, b.pairs) {
+		var times []time.Duration
+		if times, verdicts, err = round(contenders, dir, !s.warm); err != nil {
+			return err
+		}
+		rounds = append(rounds, times)
+	}
+	for i, r := range s.rows {
+		theirs, ours := median(rounds, 0), median(rounds, i+1)
+		var notes []string
+		if theirs < time.Second {
+			notes = append(notes, fmt.Sprintf("%+.1f ms", (ours-theirs).Seconds()*1000))
+		}
+		if r.note != nil {
+			notes = append(notes, r.note(theirs, ours))
+		}
+		if verdicts > 0 {
+			notes = append(notes, fmt.Sprintf("verdicts agree: %d", verdicts))
+		}
+		if r.showMemory {
+			if memory, err := peakMemory(r.ours, dir); err == nil && memory > 0 {
+				notes = append(notes, fmt.Sprintf("%d MB at most", memory))
+			}
+		}
+		fmt.Printf("| %s | %s | %s | %s | %s | %.2fx | %s |\n", r.name, r.work, s.peer.name,
+			show(theirs), show(ours), theirs.Seconds()/ours.Seconds(), strings.Join(notes, "; "))
+	}
+	return nil
 }
 
-// race runs the contenders in turn, so many times, and returns the median time of each.
-func race(runs int, contenders ...contender) ([]time.Duration, error) {
-	times := make([][]time.Duration, len(contenders))
-	for range runs {
-		for i, c := range contenders {
-			took, err := c.once()
-			if err != nil {
-				return nil, err
+// round runs each contender once, and checks its verdicts against those of the first.
+func round(contenders []contender, dir string, fresh bool) (times []time.Duration, verdicts int, err error) {
+	for i, c := range contenders {
+		stale := []string{c.report}
+		if fresh {
+			stale = append(stale, filepath.Join(dir, "Testing"))
+		}
+		for _, path := range stale {
+			if err := os.RemoveAll(path); err != nil {
+				return nil, 0, err
 			}
-			times[i] = append(times[i], took)
+		}
+		start := time.Now()
+		if err := c.run(dir); err != nil {
+			return nil, 0, err
+		}
+		times = append(times, time.Since(start))
+		if i > 0 && contenders[0].report != "" {
+			if verdicts, err = sameVerdicts(contenders[0].report, c.report); err != nil {
+				return nil, 0, err
+			}
 		}
 	}
-	medians := make([]time.Duration, len(contenders))
-	for i := range times {
-		slices.Sort(times[i])
-		medians[i] = times[i][runs/2]
+	return times, verdicts, nil
+}
+
+func (c contender) run(dir string) error {
+	var stderr strings.Builder
+	cmd := exec.Command(c.argv[0], c.argv[1:]...)
+	cmd.Dir, cmd.Stderr = dir, &stderr
+	err := cmd.Run()
+	_, failed := errors.AsType[*exec.ExitError](err)
+	switch {
+	case failed && c.retry != nil:
+		return contender{argv: c.retry, mayFail: c.mayFail}.run(dir)
+	case err == nil || failed && c.mayFail:
+		return nil
 	}
-	return medians, nil
+	return fmt.Errorf("%s: %w\n%s", strings.Join(c.argv, " "), err, &stderr)
+}
+
+func median(rounds [][]time.Duration, column int) time.Duration {
+	slices.SortFunc(rounds, func(a, b []time.Duration) int { return cmp.Compare(a[column], b[column]) })
+	return rounds[len(rounds)/2][column]
+}
+
+func show(d time.Duration) string {
+	if d < time.Second {
+		return fmt.Sprintf("%.1f ms", d.Seconds()*1000)
+	}
+	return fmt.Sprintf("%.2f s", d.Seconds())
 }
 
 // sameVerdicts fails unless both reports give each test the same verdict, and returns how many tests there are.
@@ -100,23 +176,26 @@ func sameVerdicts(theirs, ours string) (int, error) {
 			return 0, fmt.Errorf("%s is %q under ctest and %q under ctestrun", name, verdicts[0][name], verdicts[1][name])
 		}
 	}
+	if len(verdicts[0]) == 0 {
+		return 0, errors.New("no test ran")
+	}
 	return len(verdicts[0]), nil
 }
 
 // peakMemory runs a command, and returns the most that any process of the same
 // program held within it, in MB. It needs Linux, and is 0 elsewhere.
-func peakMemory(c contender) (megabytes int, took time.Duration, err error) {
+func peakMemory(c contender, dir string) (megabytes int, err error) {
 	cmd := exec.Command(c.argv[0], c.argv[1:]...)
-	start := time.Now()
+	cmd.Dir = dir
 	if err := cmd.Start(); err != nil {
-		return 0, 0, err
+		return 0, err
 	}
 	done := make(chan error)
 	go func() { done <- cmd.Wait() }()
 	for {
 		select {
 		case err := <-done:
-			return megabytes, time.Since(start), err
+			return megabytes, err
 		case <-time.After(50 * time.Millisecond):
 			megabytes = max(megabytes, highWaterMark(strconv.Itoa(cmd.Process.Pid), c.argv[0]))
 		}

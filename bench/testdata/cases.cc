@@ -1,4 +1,4 @@
-// 200 trivial cases, in a suite that takes the name under which the program was started.
+// 250 trivial cases, in a suite that takes the name under which the program was started.
 #include <gtest/gtest.h>
 
 #include <string>
@@ -10,7 +10,7 @@ struct Trivial : testing::Test {
 int main(int argc, char** argv) {
   std::string suite = argv[0];
   suite.erase(0, suite.rfind('/') + 1);
-  for (int i = 0; i < 200; i++) {
+  for (int i = 0; i < 250; i++) {
     std::string name = "Case" + std::to_string(i);
     testing::RegisterTest(suite.c_str(), name.c_str(), nullptr, nullptr, __FILE__, __LINE__,
                           []() -> testing::Test* { return new Trivial; });
