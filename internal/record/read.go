@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"ctestrun/internal/result"
+	"ctestrun/internal/textfile"
 )
 
 // Read loads a journal or a JSON record. For any other file the error is [ErrForeign].
@@ -18,7 +19,7 @@ func Read(path string) (*result.Run, error) {
 		return nil, err
 	}
 	defer file.Close()
-	run, err := decode(file)
+	run, err := decode(textfile.NewReader(file))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

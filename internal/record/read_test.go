@@ -5,11 +5,14 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 
 	"ctestrun/internal/result"
 )
@@ -141,6 +144,23 @@ func BenchmarkWriteJSON(b *testing.B) {
 	for b.Loop() {
 		if err := WriteJSON(io.Discard, &run); err != nil {
 			b.Fatal(err)
+		}
+	}
+}
+
+func TestARecordThatPowerShellRedirectedOpensWhole(t *testing.T) {
+	for how, saved := range map[string]encoding.Encoding{
+		"UTF-8 with a mark": unicode.UTF8BOM,
+		"UTF-16":            unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
+	} {
+		text, err := saved.NewEncoder().String(contents(t, recordSample))
+		path := filepath.Join(t.TempDir(), "run.json")
+		if err := errors.Join(err, os.WriteFile(path, []byte(text), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+		got, err := Read(path)
+		if diff := cmp.Diff(sampleRun(), got); err != nil || diff != "" {
+			t.Errorf("%s: %v\n%s", how, err, diff)
 		}
 	}
 }
