@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"ctestrun/internal/phrase"
 	"ctestrun/internal/result"
 )
 
@@ -184,7 +185,7 @@ func (c *Checker) problems(dir string) []string {
 
 func quote(text []byte) string {
 	if len(text) > quoteLimit {
-		return strconv.Quote(string(text[:quoteLimit])) + "..."
+		return strconv.Quote(phrase.Head(string(text), quoteLimit)) + "..."
 	}
 	return strconv.Quote(string(text))
 }

@@ -3,6 +3,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -36,9 +37,7 @@ type Console struct {
 	// size is the terminal's, or nil where no progress bar is drawn.
 	size func() (columns, rows int)
 
-	out, log *outbox // either may be nil
-	closing  chan struct{}
-	stop     func()
+	out, log *outbox
 
 	mu       sync.Mutex // guards what follows, which the clock and the writer also use
 	progress progress
@@ -57,18 +56,16 @@ func start(out io.Writer, size func() (columns, rows int), o Options) *Console {
 	if o.Getenv == nil {
 		o.Getenv = os.Getenv
 	}
-	c := &Console{options: o, ci: detectCI(o.Getenv), closing: make(chan struct{})}
-	c.stop = sync.OnceFunc(func() { close(c.closing) })
+	c := &Console{options: o, ci: detectCI(o.Getenv)}
 	capable := size != nil && o.Getenv("TERM") != "dumb"
 	c.style.color = wantsColor(o, capable)
 	if capable && c.ci == noCI {
 		c.size = size
 	}
-	if o.Log != nil {
-		c.log = newOutbox(o.Log, nil)
-	}
+	c.log = newOutbox(cmp.Or(o.Log, io.Discard), nil)
 	switch {
 	case o.Quiet:
+		c.out = newOutbox(io.Discard, nil)
 	case c.size != nil:
 		c.out = newOutbox(out, c.frame)
 	default:
@@ -86,7 +83,6 @@ func (c *Console) Close(ctx context.Context) {
 	c.over = true
 	c.closeFold()
 	c.mu.Unlock()
-	c.stop()
 	c.log.finish()
 	c.out.finish()
 	c.log.wait(ctx)
@@ -110,7 +106,7 @@ func (c *Console) beat() {
 	defer ticker.Stop()
 	for {
 		select {
-		case <-c.closing:
+		case <-c.out.closing:
 			return
 		case now := <-ticker.C:
 			c.mu.Lock()
@@ -155,7 +151,7 @@ func (c *Console) markup(line string) {
 
 func (c *Console) write(line string) {
 	c.out.add(line)
-	if c.log != nil {
+	if c.options.Log != nil {
 		c.log.add(withoutColor(line))
 	}
 }

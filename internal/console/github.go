@@ -44,7 +44,7 @@ func (c *Console) annotate(level, predicate string, findings []finding, v result
 	}
 	shown, more := first(findings, room)
 	for _, f := range shown {
-		properties := "title=" + escapeProperty(clip(f.name, 200)+" "+predicate)
+		properties := "title=" + escapeProperty(phrase.Clip(f.name, 200)+" "+predicate)
 		if file, line := sourceLocation(f.attempt.Output, c.options.Getenv("GITHUB_WORKSPACE")); file != "" {
 			properties += ",file=" + escapeProperty(Printable(file)) + ",line=" + line
 		}
@@ -52,7 +52,7 @@ func (c *Console) annotate(level, predicate string, findings []finding, v result
 	}
 	var rest []string
 	if unexplained {
-		rest = append(rest, Printable(clip(v.Reason, maxLineBytes)))
+		rest = append(rest, Printable(phrase.Clip(v.Reason, maxLineBytes)))
 	}
 	if more > 0 {
 		rest = append(rest, fmt.Sprintf("%d more like these are in the report", more))
@@ -88,7 +88,7 @@ func sourceLocation(output, workspace string) (file, line string) {
 		if !strings.HasPrefix(filepath.ToSlash(text), filepath.ToSlash(workspace)) {
 			continue
 		}
-		if m := failedAssertion().FindStringSubmatch(clip(text, maxLineBytes)); m != nil {
+		if m := failedAssertion().FindStringSubmatch(phrase.Clip(text, maxLineBytes)); m != nil {
 			if relative, err := filepath.Rel(workspace, m[1]); err == nil && filepath.IsLocal(relative) {
 				return filepath.ToSlash(relative), m[2]
 			}
@@ -130,7 +130,7 @@ func appendJobSummary(path string, d *digest) error {
 func jobSummary(d *digest) []string {
 	title := "Tests passed"
 	if d.verdict.Exit != result.ExitOK {
-		title = "Tests failed: " + Printable(clip(d.verdict.Reason, maxLineBytes))
+		title = "Tests failed: " + Printable(phrase.Clip(d.verdict.Reason, maxLineBytes))
 	}
 	blocks := []string{element("h3", title), element("p", d.tally(style{})+" in "+seconds(d.run.Duration))}
 	blocks = append(blocks, findingBlocks("Failed", d.failures, maxListed)...)

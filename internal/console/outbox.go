@@ -22,7 +22,7 @@ const (
 )
 
 // outbox takes lines without ever waiting and writes them in batches from its
-// own goroutine. A nil outbox discards them.
+// own goroutine.
 type outbox struct {
 	wake, full    chan struct{}
 	closing, done chan struct{}
@@ -53,9 +53,6 @@ func newOutbox(w io.Writer, frame func() []string) *outbox {
 }
 
 func (o *outbox) add(line string) {
-	if o == nil {
-		return
-	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if len(o.pending) >= backlogLimit && !o.lossless {
@@ -80,9 +77,6 @@ func signal(c chan<- struct{}) {
 
 // keepAll lifts the limit, for the summary: that has its own bound and must not be lost.
 func (o *outbox) keepAll() {
-	if o == nil {
-		return
-	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.admitLoss()
@@ -170,9 +164,6 @@ func repaint(shown []string, text []byte, next []string) []byte {
 
 // finish asks for the last write.
 func (o *outbox) finish() {
-	if o == nil {
-		return
-	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if !o.closed {
@@ -184,9 +175,6 @@ func (o *outbox) finish() {
 // wait returns after the last write or when ctx ends. Even if ctx has ended
 // already, a reader that keeps up is given the moment it needs.
 func (o *outbox) wait(ctx context.Context) {
-	if o == nil {
-		return
-	}
 	select {
 	case <-o.done:
 		return

@@ -56,7 +56,7 @@ func (p *progress) apply(e *result.Event) {
 		for i := range e.Tests {
 			p.tests = append(p.tests, testState{name: testName(&e.Tests[i])})
 			for _, a := range e.Tests[i].Attempts {
-				p.settle(&p.tests[len(p.tests)-1], a.Status)
+				p.count(&p.tests[len(p.tests)-1], a.Status)
 			}
 		}
 	case result.PassBegan:
@@ -76,10 +76,10 @@ func (p *progress) apply(e *result.Event) {
 		delete(p.running, e.Test)
 		p.retry.done++
 		if e.Attempt.Moot == "" {
-			p.settle(&p.tests[e.Test], e.Attempt.Status)
+			p.count(&p.tests[e.Test], e.Attempt.Status)
 		}
 	case result.TestMooted:
-		p.settle(&p.tests[e.Test], result.Failed)
+		p.count(&p.tests[e.Test], result.Failed)
 	case result.StepStarted:
 		p.steps[e.Text] = activity{"step " + Printable(e.Text), e.Time}
 	case result.StepFinished:
@@ -90,8 +90,8 @@ func (p *progress) apply(e *result.Event) {
 	}
 }
 
-// settle counts a test under the status that now decides it.
-func (p *progress) settle(t *testState, status result.Status) {
+// count puts a test under the status that now decides it.
+func (p *progress) count(t *testState, status result.Status) {
 	if t.status == "" {
 		p.done++
 	} else {

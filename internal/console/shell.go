@@ -4,6 +4,10 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"ctestrun/internal/phrase"
 )
 
 // CommandLine returns argv as a line to paste into this system's shell. It is safe to print.
@@ -19,37 +23,25 @@ func CommandLine(argv ...string) string {
 	return strings.Join(words, " ")
 }
 
-func isPlain(r rune) bool {
-	return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || strings.ContainsRune("_-+=.,/:@", r)
-}
-
-func needsQuotes(arg string) bool {
-	return arg == "" || arg[0] == '=' || strings.ContainsFunc(arg, func(r rune) bool { return !isPlain(r) })
-}
-
 func quotePOSIX(arg string) string {
-	switch {
-	case Printable(arg) != arg:
-		// Only $'...' can spell such a word without showing it.
-		var b strings.Builder
-		for _, c := range []byte(arg) {
-			if c != ':' && isPlain(rune(c)) || c == ' ' {
-				b.WriteByte(c)
-			} else {
-				fmt.Fprintf(&b, `\%03o`, c)
-			}
-		}
-		return "$'" + b.String() + "'"
-	case needsQuotes(arg):
-		return "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-	default:
-		return arg
+	if Printable(arg) == arg {
+		return phrase.ShellWord(arg)
 	}
+	// Only $'...' can spell such a word without showing it.
+	var b strings.Builder
+	for _, c := range []byte(arg) {
+		if c < utf8.RuneSelf && (unicode.IsLetter(rune(c)) || strings.ContainsRune("0123456789 _-+=.,/@", rune(c))) {
+			b.WriteByte(c)
+		} else {
+			fmt.Fprintf(&b, `\%03o`, c)
+		}
+	}
+	return "$'" + b.String() + "'"
 }
 
 func quoteWindows(arg string) string {
 	arg = Printable(arg)
-	if !needsQuotes(strings.ReplaceAll(arg, `\`, "/")) {
+	if word := strings.ReplaceAll(arg, `\`, "/"); phrase.ShellWord(word) == word {
 		return arg
 	}
 	// Backslashes are doubled where a quote follows them.

@@ -123,7 +123,7 @@ func reason(a *result.Attempt) string {
 	if first == result.KindSkipped {
 		return "" // the label says as much
 	}
-	return Printable(clip(strings.TrimSpace(first), maxLineBytes))
+	return Printable(phrase.Clip(strings.TrimSpace(first), maxLineBytes))
 }
 
 // testName is a test's name as text, with what tells it from others of that name.

@@ -85,7 +85,7 @@ func printSome[T any](c *Console, items []T, limit int, show func(T)) {
 
 func (c *Console) failureLine(f finding) string {
 	a := *f.attempt
-	a.Retry = 0 // the summary gives the outcome, whichever pass settled it
+	a.Retry = 0 // the summary gives the outcome, whichever pass decided it
 	return c.style.attemptLine(c.style.paint(bold, f.name), &a)
 }
 

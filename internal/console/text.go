@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"ctestrun/internal/phrase"
 )
 
 // maxLineBytes is where the summary cuts a line of output or a reason.
@@ -137,30 +139,16 @@ func withoutColor(line string) string {
 	}
 }
 
-// clip cuts s to about limit bytes, between characters.
-func clip(s string, limit int) string {
-	if len(s) <= limit {
-		return s
-	}
-	for back := 1; back < utf8.UTFMax && !utf8.RuneStart(s[limit]); back++ {
-		limit--
-	}
-	return s[:limit] + "..."
-}
-
 // lastLines returns up to n clipped lines from the end of output, and how many came before them.
 func lastLines(output string, n int) (lines []string, before int) {
 	output = strings.TrimRight(output, " \t\r\n")
 	if output == "" {
 		return nil, 0
 	}
-	before = max(0, strings.Count(output, "\n")+1-n)
-	seen := 0
-	for line := range strings.SplitSeq(output, "\n") {
-		seen++
-		if seen > before {
-			lines = append(lines, clip(line, maxLineBytes))
-		}
+	all := strings.Split(output, "\n")
+	before = max(0, len(all)-n)
+	for _, line := range all[before:] {
+		lines = append(lines, phrase.Clip(line, maxLineBytes))
 	}
 	return lines, before
 }

@@ -3,8 +3,8 @@ package htmlreport
 import (
 	"fmt"
 	"sort"
-	"unicode/utf8"
 
+	"ctestrun/internal/phrase"
 	"ctestrun/internal/result"
 )
 
@@ -84,12 +84,6 @@ func excerpt(s string, limit int) string {
 	if len(s) <= limit {
 		return s
 	}
-	head, tail := limit/4, len(s)-(limit-limit/4)
-	for head > 0 && !utf8.RuneStart(s[head]) {
-		head--
-	}
-	for tail < len(s) && !utf8.RuneStart(s[tail]) {
-		tail++
-	}
-	return fmt.Sprintf("%s\n[… %d bytes left out of this page …]\n%s", s[:head], tail-head, s[tail:])
+	head, tail := phrase.Head(s, limit/4), phrase.Tail(s, limit-limit/4)
+	return fmt.Sprintf("%s\n[… %d bytes left out of this page …]\n%s", head, len(s)-len(head)-len(tail), tail)
 }

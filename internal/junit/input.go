@@ -23,8 +23,8 @@ type input struct {
 	hasFirstPass bool
 }
 
-// note records how a test fared in this input. Fresh are the attempts that no earlier input had.
-func (in *input) note(place int, test *result.Test, fresh []result.Attempt) {
+// record notes how a test fared in this input. Fresh are the attempts that no earlier input had.
+func (in *input) record(place int, test *result.Test, fresh []result.Attempt) {
 	if len(fresh) > 0 || len(test.Attempts) == 0 {
 		in.ran = append(in.ran, place)
 		in.hasFirstPass = in.hasFirstPass || len(fresh) == 0 || fresh[0].Retry == 0

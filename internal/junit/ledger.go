@@ -22,8 +22,8 @@ func identityOf(t *result.Test) identity {
 type ledger struct {
 	tests  []result.Test
 	listed []*input // by place: the first input that has the test
-	// shared traces the tests that several inputs have.
-	shared map[int]*trace
+	// shared holds the provenance of the tests that several inputs have.
+	shared map[int]*provenance
 	// first holds the first place of each identity, and twins the others, by that place. They
 	// cover the first indexed tests, since those of the last input are never looked up.
 	first   map[identity]int
@@ -31,14 +31,14 @@ type ledger struct {
 	indexed int
 }
 
-// trace says which inputs have a test.
-type trace struct {
+// provenance says which inputs have a test.
+type provenance struct {
 	sources []*input // of each attempt
 	idle    []*input // those in which it has no attempt
 }
 
 func newLedger() *ledger {
-	return &ledger{shared: map[int]*trace{}, first: map[identity]int{}, twins: map[int][]int{}}
+	return &ledger{shared: map[int]*provenance{}, first: map[identity]int{}, twins: map[int][]int{}}
 }
 
 // add takes over the tests of an input, and notes in it how they fared.
@@ -58,7 +58,7 @@ func (l *ledger) add(in *input) {
 		} else {
 			fresh = l.addAttempts(place, &test, in)
 		}
-		in.note(place, &test, fresh)
+		in.record(place, &test, fresh)
 	}
 	in.Run.Tests = nil
 	slices.Sort(in.ran)
@@ -116,7 +116,7 @@ func (l *ledger) candidates(all []int, count int) []int {
 func (l *ledger) addAttempts(place int, later *result.Test, in *input) (fresh []result.Attempt) {
 	test, t := &l.tests[place], l.shared[place]
 	if t == nil {
-		t = &trace{sources: slices.Repeat(l.listed[place:place+1], len(test.Attempts))}
+		t = &provenance{sources: slices.Repeat(l.listed[place:place+1], len(test.Attempts))}
 		if len(test.Attempts) == 0 {
 			t.idle = []*input{l.listed[place]}
 		}
@@ -172,7 +172,7 @@ func (l *ledger) takenUp(in *input) bool {
 }
 
 // split parts a test's attempts into those of some inputs and the rest.
-func (t *trace) split(attempts []result.Attempt, chosen func(*input) bool) (part result.Test, rest []result.Attempt) {
+func (t *provenance) split(attempts []result.Attempt, chosen func(*input) bool) (part result.Test, rest []result.Attempt) {
 	for i, a := range attempts {
 		if chosen(t.sources[i]) {
 			part.Attempts = append(part.Attempts, a)

@@ -117,7 +117,7 @@ func (r *retries) passedUpTo(in *input) []int {
 
 // keepFailure sees to it that a test passes only if each of its failures was cleared by a retry.
 // The attempts of a run in which it still fails are moved to the end, where they decide.
-func (r *retries) keepFailure(test *result.Test, t *trace) {
+func (r *retries) keepFailure(test *result.Test, t *provenance) {
 	for _, in := range distinct(slices.Concat(t.sources, t.idle), func(in *input) int { return in.index }) {
 		if own, _ := t.split(test.Attempts, func(source *input) bool { return source == in }); !r.fails(&own, in) {
 			continue
@@ -156,7 +156,7 @@ func (r *retries) fails(test *result.Test, in *input) bool {
 	return outcome.Status != result.Passed
 }
 
-func (r *retries) noteStanding(test *result.Test, t *trace, failed *input) {
+func (r *retries) noteStanding(test *result.Test, t *provenance, failed *input) {
 	for i, source := range t.sources {
 		if p := pairOf(failed, source); !shardsApart(failed, source, test) && r.objection(p) != "" {
 			r.mixed = true

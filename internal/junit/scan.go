@@ -8,10 +8,10 @@ import (
 	"io"
 	"strings"
 
+	"ctestrun/internal/textfile"
+
 	"github.com/beevik/etree"
 	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // Limits on a report that is read. Each is far above real use, and together
@@ -31,13 +31,13 @@ var (
 	errTokenSize = fmt.Errorf("one tag or text in it is larger than the limit of %d MiB", maxTokenSize>>20)
 )
 
-// meter is a reader that stops at the limits on size.
-type meter struct {
+// limiter is a reader that stops at the limits on size.
+type limiter struct {
 	io.Reader
 	total, sinceToken int
 }
 
-func (m *meter) Read(p []byte) (int, error) {
+func (m *limiter) Read(p []byte) (int, error) {
 	switch {
 	case m.total > maxFileSize:
 		return 0, errFileSize
@@ -52,13 +52,13 @@ func (m *meter) Read(p []byte) (int, error) {
 
 // scanner gives the tokens of a well-formed document.
 type scanner struct {
-	meter   *meter
+	limiter *limiter
 	decoder *xml.Decoder
 	open    []xml.Name
 }
 
 func newScanner(in io.Reader) *scanner {
-	m := &meter{Reader: transform.NewReader(bufio.NewReaderSize(in, 64<<10), unicode.BOMOverride(transform.Nop))}
+	m := &limiter{Reader: textfile.NewReader(bufio.NewReaderSize(in, 64<<10))}
 	decoder := xml.NewDecoder(m)
 	decoder.CharsetReader = func(label string, in io.Reader) (io.Reader, error) {
 		if strings.HasPrefix(strings.ToLower(label), "utf-16") {
@@ -70,7 +70,7 @@ func newScanner(in io.Reader) *scanner {
 		}
 		return encoding.NewDecoder().Reader(in), nil
 	}
-	return &scanner{meter: m, decoder: decoder}
+	return &scanner{limiter: m, decoder: decoder}
 }
 
 func (s *scanner) depth() int { return len(s.open) }
@@ -78,7 +78,7 @@ func (s *scanner) depth() int { return len(s.open) }
 // next returns io.EOF only outside the root. It matches tags itself, since
 // Token would also resolve namespaces, at a cost and to no use.
 func (s *scanner) next() (xml.Token, error) {
-	s.meter.sinceToken = 0
+	s.limiter.sinceToken = 0
 	token, err := s.decoder.RawToken()
 	if err != nil {
 		syntax, isSyntax := errors.AsType[*xml.SyntaxError](err)

@@ -66,7 +66,7 @@ func ofSuite(shard result.Shard) string {
 	return fmt.Sprintf(" of suite %q", shard.Suite)
 }
 
-// shardRanAgain reports whether later jobs were retries of all the shards of an input.
+// shardRanAgain reports whether later inputs were retries of all the shards of an input.
 func (r *retries) shardRanAgain(in *input) bool {
 	for _, shard := range in.Run.Shards {
 		same := func(s result.Shard) bool {
@@ -102,12 +102,12 @@ func planRanTwice(inputs []*input) bool {
 		}
 	}
 	elsewhere := false
-	for _, jobs := range byShard {
-		if len(jobs) < 2 {
+	for _, reports := range byShard {
+		if len(reports) < 2 {
 			return false
 		}
-		for i, later := range jobs[1:] {
-			earlier := jobs[i]
+		for i, later := range reports[1:] {
+			earlier := reports[i]
 			elsewhere = elsewhere || buildDifference(earlier, later, true) != "" || len(earlier.failed) == 0 && otherHost(earlier, later)
 		}
 	}

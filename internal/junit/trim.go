@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
+	"ctestrun/internal/phrase"
 	"ctestrun/internal/result"
 )
 
@@ -47,7 +47,7 @@ func (k allowance) output(a *result.Attempt) string {
 
 func (k allowance) message(a *result.Attempt) string {
 	if size := max(k.size(a), minMessageSize); len(a.Message) > size {
-		return strings.ToValidUTF8(a.Message[:size-len("...")], "") + "..."
+		return phrase.Clip(a.Message, size-len("..."))
 	}
 	return a.Message
 }
@@ -60,11 +60,7 @@ func ending(text string, size int) string {
 	if size <= len(trimMark) {
 		return ""
 	}
-	end := text[len(text)-size+len(trimMark):]
-	for i := 1; i < utf8.UTFMax && end != "" && !utf8.RuneStart(end[0]); i++ {
-		end = end[1:]
-	}
-	return trimMark + end
+	return trimMark + phrase.Tail(text, size-len(trimMark))
 }
 
 // writeWithin trims the longest outputs until the report is no larger than limit.

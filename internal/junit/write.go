@@ -198,7 +198,7 @@ func (r *report) suiteProperties() *etree.Element {
 	return properties
 }
 
-// isOneShard reports whether these are the shards of one job: a part of each suite, not a merge.
+// isOneShard reports whether these are the shards of one run: a part of each suite, not a merge.
 func isOneShard(shards []result.Shard) bool {
 	return len(shards) > 0 && !slices.ContainsFunc(shards, func(s result.Shard) bool { return s.Index != shards[0].Index })
 }

@@ -21,7 +21,7 @@ function cpuRemark({ cpu, starved }) {
 
 function attemptView(page, attempt) {
   const { item } = attempt;
-  const company = beside(page.run, attempt).length;
+  const neighbours = beside(page.run, attempt).length;
   const reveal = () => page.choose(attempt, { reveal: true });
   return el(
     "div",
@@ -34,7 +34,7 @@ function attemptView(page, attempt) {
       attempt.node && `on ${visibleName(attempt.node)}`,
       attempt.batched && "in a batch",
       cpuRemark(attempt),
-      attempt.lane && !item.isStep && button("link", reveal, company ? `ran beside ${plural(company, "test")}` : "ran alone"),
+      attempt.lane && !item.isStep && button("link", reveal, neighbours ? `ran beside ${plural(neighbours, "test")}` : "ran alone"),
     ),
     attempt.metrics && facts(...attempt.metrics.map((m) => el("span", "", `${visibleName(m.name)} `, el("b", "", metricValue(m.value))))),
     attempt.output && outputView(page, attempt),
@@ -70,7 +70,7 @@ function testLink(page, attempt) {
   return button("link test", () => page.choose(attempt, { reveal: true }), mark(attempt.status), shortName(attempt.item));
 }
 
-function showDetail(page, attempt, company) {
+function showDetail(page, attempt, neighbours) {
   const pane = byId("detail");
   if (!attempt) {
     pane.replaceChildren(el("p", "muted", "Choose a test to see its attempts, its output and what ran beside it."));
@@ -90,7 +90,7 @@ function showDetail(page, attempt, company) {
       item.labels && `labels: ${item.labels.map(visibleName).join(", ")}`,
     ),
   );
-  if (company.length) pane.append(el("h3", "", `What ran beside ${which}, and for how long`), pagedList(company, 5, overlapLine));
+  if (neighbours.length) pane.append(el("h3", "", `What ran beside ${which}, and for how long`), pagedList(neighbours, 5, overlapLine));
   pane.append(attemptsView(page, item));
   pane.scrollTop = 0;
   if (hadFocus) pane.focus({ preventScroll: true });

@@ -21,10 +21,10 @@ async function main() {
     byStatus: Map.groupBy(run.tests, (test) => test.status),
     outputs: () => (outputs ??= unpack("packed-outputs")),
     choose(attempt, { reveal = false } = {}) {
-      const company = attempt ? beside(run, attempt) : [];
-      timeline.choose(attempt, company, reveal);
+      const neighbours = attempt ? beside(run, attempt) : [];
+      timeline.choose(attempt, neighbours, reveal);
       table.choose(attempt?.item);
-      showDetail(page, attempt, company);
+      showDetail(page, attempt, neighbours);
       if (!reveal) return;
       byId("detail").focus({ preventScroll: true });
       byId(attempt.lane ? "timeline" : "tests").scrollIntoView();

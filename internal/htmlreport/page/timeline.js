@@ -51,7 +51,7 @@ class Timeline {
   #from = 0;
   #span;
   #chosen;
-  #company = new Set();
+  #neighbours = new Set();
 
   constructor(page) {
     this.#page = page;
@@ -95,9 +95,9 @@ class Timeline {
   }
 
   // choose marks an attempt and those beside it. With enlarge it zooms in on one too thin to see.
-  choose(attempt, company, enlarge) {
+  choose(attempt, neighbours, enlarge) {
     this.#chosen = attempt?.lane ? attempt : undefined;
-    this.#company = new Set(company.map(({ other }) => other));
+    this.#neighbours = new Set(neighbours.map(({ other }) => other));
     if (!this.#lanes.length) return;
     if (!this.#chosen) return this.#draw();
     const thin = enlarge && this.#x(attempt.end) - this.#x(attempt.start) < 12;
@@ -221,7 +221,7 @@ class Timeline {
     const x = Math.max(Math.floor(this.#x(attempt.start)), this.#left - 2);
     const full = Math.floor(Math.min(this.#x(attempt.end), this.#canvas.clientWidth)) - x;
     const width = Math.max(full > 3 ? full - 1 : full, ok ? 1 : 3);
-    const beside = this.#company.has(attempt);
+    const beside = this.#neighbours.has(attempt);
     const faded = this.#chosen && !beside && attempt !== this.#chosen;
     context.globalAlpha = faded ? 0.4 : 1;
     context.fillStyle = this.#fill(attempt, beside);
