@@ -12,18 +12,8 @@ import (
 // for path. The lock is a hidden file beside path that unlock removes, and it
 // is released if we are killed. On a file system without locks nobody waits.
 func Lock(ctx context.Context, path string) (unlock func(), err error) {
-	return await(ctx, path, func() (func(), bool, error) { return TryLock(path) })
-}
-
-// LockOn is Lock on a file that serves no other purpose, in a folder that
-// exists. The file may stay, which makes it much cheaper to lock again.
-func LockOn(ctx context.Context, file string) (unlock func(), err error) {
-	return await(ctx, file, func() (func(), bool, error) { return tryLockOn(file) })
-}
-
-func await(ctx context.Context, path string, try func() (unlock func(), ok bool, err error)) (func(), error) {
 	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
-		unlock, ok, err := try()
+		unlock, ok, err := TryLock(path)
 		if errors.Is(err, errors.ErrUnsupported) {
 			return func() {}, nil
 		}

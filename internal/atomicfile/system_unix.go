@@ -18,28 +18,15 @@ import (
 // lockFlags keep a link or a pipe that was planted in a shared folder from redirecting or hanging us.
 const lockFlags = os.O_CREATE | os.O_RDONLY | syscall.O_NOFOLLOW | syscall.O_NONBLOCK
 
-func acquire(name string) (*flock.Flock, bool, error) {
-	lock := flock.New(name, flock.SetFlag(lockFlags), flock.SetPermissions(0o666))
-	ok, err := lock.TryLock()
-	if errors.Is(err, syscall.ENOLCK) || errors.Is(err, errors.ErrUnsupported) {
-		_ = os.Remove(name)
-		return nil, false, errors.ErrUnsupported
-	}
-	return lock, ok, err
-}
-
-func tryLockOn(name string) (unlock func(), ok bool, err error) {
-	lock, ok, err := acquire(name)
-	if !ok {
-		return nil, false, err
-	}
-	return func() { _ = lock.Unlock() }, true, nil
-}
-
-// tryLock is tryLockOn with a file that is removed afterwards.
+// tryLock locks a file, which unlock removes.
 func tryLock(name string) (unlock func(), ok bool, err error) {
 	for {
-		lock, ok, err := acquire(name)
+		lock := flock.New(name, flock.SetFlag(lockFlags), flock.SetPermissions(0o666))
+		ok, err := lock.TryLock()
+		if errors.Is(err, syscall.ENOLCK) || errors.Is(err, errors.ErrUnsupported) {
+			_ = os.Remove(name)
+			return nil, false, errors.ErrUnsupported
+		}
 		if !ok {
 			return nil, false, err
 		}

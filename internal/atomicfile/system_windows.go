@@ -31,8 +31,6 @@ func tryLock(name string) (unlock func(), ok bool, err error) {
 	return sync.OnceFunc(func() { _ = windows.CloseHandle(handle) }), true, nil
 }
 
-func tryLockOn(name string) (unlock func(), ok bool, err error) { return tryLock(name) }
-
 func openStream(path string) (*os.File, error) { return os.OpenFile(path, os.O_WRONLY, 0) }
 
 // replace waits for readers, such as a virus scanner, since an open file cannot be replaced.

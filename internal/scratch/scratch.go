@@ -88,27 +88,28 @@ func (d *Dir) Remove() {
 func removeDead(parent, local string) {
 	entries, _ := os.ReadDir(parent) // it may not exist yet
 	for _, entry := range entries {
-		// A run that was killed just before it made its folder, or just after it removed it, leaves only the lock.
-		if name, isLock := atomicfile.Locked(entry.Name()); isLock && entry.Type().IsRegular() && strings.HasPrefix(name, local) && isScratchName(name) {
-			if unlock, ok, _ := atomicfile.TryLock(filepath.Join(parent, name)); ok {
-				unlock()
-			}
+		name := entry.Name()
+		if folder, isLock := atomicfile.Locked(name); isLock && entry.Type().IsRegular() {
+			name = folder
 		}
-		if !entry.IsDir() || !isScratchName(entry.Name()) {
+		path := filepath.Join(parent, name)
+		if !isScratchName(name) || !mayRemove(path, strings.HasPrefix(name, local)) {
 			continue
 		}
-		info, err := entry.Info()
-		if err != nil || !isPrivate(info) {
-			continue
-		}
-		if !strings.HasPrefix(entry.Name(), local) && time.Since(info.ModTime()) < foreignAge {
-			continue
-		}
-		path := filepath.Join(parent, entry.Name())
 		if unlock, ok, _ := atomicfile.TryLock(path); ok {
 			(&Dir{Path: path, unlock: unlock}).Remove()
 		}
 	}
+}
+
+// mayRemove reports whether a folder is ours to remove, should its lock be free.
+func mayRemove(path string, isLocal bool) bool {
+	info, err := os.Lstat(path)
+	if err != nil {
+		// A run that was killed just before it made its folder, or just after it removed it, leaves only the lock.
+		return isLocal && os.IsNotExist(err)
+	}
+	return info.IsDir() && isPrivate(info) && (isLocal || time.Since(info.ModTime()) >= foreignAge)
 }
 
 func isScratchName(name string) bool {

@@ -12,10 +12,10 @@ import (
 
 // Check refuses, before anything starts, a graph that would clean a folder that it must not.
 func (g *Graph) Check(o Options) error {
-	for _, n := range g.nodes {
-		for _, path := range n.clean {
+	for _, t := range g.tasks {
+		for _, path := range t.clean {
 			if _, _, err := locate(o.path(path), o.allRoots()); err != nil {
-				return fault.Usage(fmt.Errorf("step %s: cannot clean %s: %w", n.label, o.path(path), err),
+				return fault.Usage(fmt.Errorf("step %s: cannot clean %s: %w", t.label, o.path(path), err),
 					"name a folder below the project or the build tree")
 			}
 		}

@@ -55,16 +55,16 @@ func (in inputs) without(outputs files) files {
 	return rest
 }
 
-func (r *runner) inputs(ctx context.Context, n *node) (inputs, error) {
+func (r *graphRun) inputs(ctx context.Context, t *task) (inputs, error) {
 	in := inputs{files{}, files{}}
 	passOver := r.ownFolders()
-	if n.log != "" {
-		passOver = append(slices.Clip(passOver), realPath(r.path(n.log)))
+	if t.log != "" {
+		passOver = append(slices.Clip(passOver), realPath(r.path(t.log)))
 	}
-	for _, pattern := range n.inputs {
+	for _, pattern := range t.inputs {
 		base, _ := r.split(pattern)
 		into := in.others
-		if slices.ContainsFunc(n.outputs, func(output string) bool { return holds(r.path(output), base) }) {
+		if slices.ContainsFunc(t.outputs, func(output string) bool { return holds(r.path(output), base) }) {
 			into = in.inOutput
 		}
 		if err := r.collect(ctx, into, pattern, passOver); err != nil {
@@ -74,9 +74,9 @@ func (r *runner) inputs(ctx context.Context, n *node) (inputs, error) {
 	return in, nil
 }
 
-func (r *runner) outputs(ctx context.Context, n *node) (files, error) {
+func (r *graphRun) outputs(ctx context.Context, t *task) (files, error) {
 	out := files{}
-	for _, pattern := range n.outputs {
+	for _, pattern := range t.outputs {
 		if err := r.collect(ctx, out, pattern, r.ownFolders()); err != nil {
 			return nil, fmt.Errorf("its output %w", err)
 		}
@@ -85,7 +85,7 @@ func (r *runner) outputs(ctx context.Context, n *node) (files, error) {
 }
 
 // collect fails if nothing matches, so that a mistyped input cannot keep a step up to date for ever.
-func (r *runner) collect(ctx context.Context, into files, pattern string, passOver []string) error {
+func (r *graphRun) collect(ctx context.Context, into files, pattern string, passOver []string) error {
 	paths, err := r.find(ctx, pattern, passOver)
 	if err == nil && len(paths) == 0 {
 		return fmt.Errorf("%s is missing", readable(pattern))
@@ -99,8 +99,8 @@ func (r *runner) collect(ctx context.Context, into files, pattern string, passOv
 	return nil
 }
 
-func (r *runner) missingOutput(ctx context.Context, n *node) string {
-	for _, output := range n.outputs {
+func (r *graphRun) missingOutput(ctx context.Context, t *task) string {
+	for _, output := range t.outputs {
 		if paths, err := r.find(ctx, output, r.ownFolders()); err == nil && len(paths) == 0 {
 			return readable(output)
 		}
@@ -109,7 +109,7 @@ func (r *runner) missingOutput(ctx context.Context, n *node) string {
 }
 
 // findOwnFolders returns the real paths of the folders in which ctestrun and ctest write in every run.
-func (r *runner) findOwnFolders() []string {
+func (r *graphRun) findOwnFolders() []string {
 	paths := []string{realPath(r.StateDir)}
 	for _, tree := range r.Roots {
 		paths = append(paths, realPath(filepath.Join(tree, "Testing", "ctestrun")), realPath(filepath.Join(tree, "Testing", "Temporary")))

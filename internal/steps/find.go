@@ -25,7 +25,7 @@ type search struct {
 // listing is a folder, by its real path, and the rest of the glob for which it was read.
 type listing struct{ folder, glob string }
 
-func (r *runner) find(ctx context.Context, pattern string, passOver []string) ([]string, error) {
+func (r *graphRun) find(ctx context.Context, pattern string, passOver []string) ([]string, error) {
 	s := search{passOver: passOver, listed: map[listing]bool{}}
 	base, glob := r.split(pattern)
 	for _, glob := range alternatives(glob) {
@@ -40,7 +40,7 @@ func (r *runner) find(ctx context.Context, pattern string, passOver []string) ([
 }
 
 // split parts a pattern before its first wildcard. A path that exists has none, and nor has the root's own name.
-func (r *runner) split(pattern string) (base, glob string) {
+func (r *graphRun) split(pattern string) (base, glob string) {
 	if _, err := os.Stat(r.path(pattern)); err == nil || !isGlob(pattern) {
 		return r.path(pattern), ""
 	}

@@ -17,19 +17,19 @@ type conditions struct {
 	Needs   string `json:"needs"`
 }
 
-func (r *runner) conditions(n *node, needs outcome) conditions {
+func (r *graphRun) conditions(t *task, needs outcome) conditions {
 	return conditions{
-		Command: digest(digest(n.argv...), r.path(n.dir), digest(n.clean...)),
-		Env:     digest(digest(n.env...), digest(r.ownEnv...), digest(r.mentionedEnv(n)...)),
+		Command: digest(digest(t.argv...), r.path(t.dir), digest(t.clean...)),
+		Env:     digest(digest(t.env...), digest(r.ownEnv...), digest(r.mentionedEnv(t)...)),
 		Needs:   needs.token,
 	}
 }
 
 // mentionedEnv returns the inherited variables that the step names, as $X,
 // ${X} or %X%. The rest do not count: some differ in every shell and CI job.
-func (r *runner) mentionedEnv(n *node) []string {
+func (r *graphRun) mentionedEnv(t *task) []string {
 	names := map[string]bool{}
-	for _, word := range slices.Concat(n.argv, n.env) {
+	for _, word := range slices.Concat(t.argv, t.env) {
 		for i, c := range word {
 			if c == '$' || c == '%' {
 				rest := strings.TrimPrefix(word[i+1:], "{")
@@ -52,13 +52,13 @@ func (r *runner) mentionedEnv(n *node) []string {
 	return env
 }
 
-func (t task) skippable() bool { return len(t.inputs)+len(t.outputs) > 0 }
+func (a action) skippable() bool { return len(a.inputs)+len(a.outputs) > 0 }
 
 // reasonToRun compares a step with its last run. The reason is empty if it is up to date.
-func (r *runner) reasonToRun(ctx context.Context, n *node, needs outcome, last record) string {
-	now := r.conditions(n, needs)
+func (r *graphRun) reasonToRun(ctx context.Context, t *task, needs outcome, last record) string {
+	now := r.conditions(t, needs)
 	switch {
-	case !n.skippable():
+	case !t.skippable():
 		return "it has no inputs or outputs"
 	case last.Token == "":
 		return "it has not been done yet"
@@ -71,7 +71,7 @@ func (r *runner) reasonToRun(ctx context.Context, n *node, needs outcome, last r
 	case last.Doubt != "":
 		return last.Doubt
 	}
-	outputs, err := r.outputs(ctx, n)
+	outputs, err := r.outputs(ctx, t)
 	if err != nil {
 		return err.Error()
 	}
@@ -80,7 +80,7 @@ func (r *runner) reasonToRun(ctx context.Context, n *node, needs outcome, last r
 	if name := firstDifference(last.Left, outputs.marks(asLeft)); name != "" {
 		return "its output " + name + " changed"
 	}
-	inputs, err := r.inputs(ctx, n)
+	inputs, err := r.inputs(ctx, t)
 	if err != nil {
 		return err.Error()
 	}
@@ -91,12 +91,12 @@ func (r *runner) reasonToRun(ctx context.Context, n *node, needs outcome, last r
 }
 
 // filesOfRun returns what to remember of a step that has just run, given its inputs from before.
-func (r *runner) filesOfRun(ctx context.Context, n *node, before inputs) (read, left map[string]string, err error) {
-	outputs, err := r.outputs(ctx, n)
+func (r *graphRun) filesOfRun(ctx context.Context, t *task, before inputs) (read, left map[string]string, err error) {
+	outputs, err := r.outputs(ctx, t)
 	if err != nil {
 		return nil, nil, err
 	}
-	after, err := r.inputs(ctx, n)
+	after, err := r.inputs(ctx, t)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -16,15 +16,15 @@ const maxVisits = 100_000
 
 // Graph is the steps to run, each once for every set of values that it uses.
 type Graph struct {
-	nodes []*node // each after those that it needs
-	// visited maps a step with all the parameters that it was given to its node.
-	visited map[string]*node
-	byID    map[string]*node
+	tasks []*task // each after those that it needs
+	// visited maps a step with all the parameters that it was given to its task.
+	visited map[string]*task
+	byID    map[string]*task
 }
 
-// node is a step with its placeholders filled in.
-type node struct {
-	task
+// task is a step with its placeholders filled in.
+type task struct {
+	action
 	index int
 	// id is equal for requests that come to the same work, in any run.
 	id    string
@@ -32,11 +32,11 @@ type node struct {
 	label string
 	// used and given are the parameters that its own fields hold, and all that reached it.
 	used, given map[string]string
-	needs       []*node
+	needs       []*task
 }
 
-// task is what a node does.
-type task struct {
+// action is what a task does.
+type action struct {
 	argv                   []string // nil if the step has no command
 	shown                  string   // the command, for people
 	env                    []string
@@ -45,7 +45,7 @@ type task struct {
 	timeout                time.Duration
 }
 
-func (t task) onlyGathers() bool { return t.argv == nil && len(t.clean) == 0 }
+func (a action) onlyGathers() bool { return a.argv == nil && len(a.clean) == 0 }
 
 // Resolve checks the whole catalog, and returns the graph of the wanted steps and all that they need.
 func (c Catalog) Resolve(wanted []Request) (*Graph, error) {
@@ -55,7 +55,7 @@ func (c Catalog) Resolve(wanted []Request) (*Graph, error) {
 			return nil, err
 		}
 	}
-	g := &Graph{visited: map[string]*node{}, byID: map[string]*node{}}
+	g := &Graph{visited: map[string]*task{}, byID: map[string]*task{}}
 	for _, request := range wanted {
 		if err := c.check(request.Step, nil, sound); err != nil {
 			return nil, err
@@ -95,14 +95,14 @@ func (c Catalog) check(name string, path []string, sound map[string]bool) error 
 	return nil
 }
 
-func (g *Graph) visit(c Catalog, name string, given map[string]value) (*node, error) {
+func (g *Graph) visit(c Catalog, name string, given map[string]value) (*task, error) {
 	texts := map[string]string{}
 	for param, v := range given {
 		texts[param] = v.text
 	}
 	key := keyOf(name, texts)
-	if n, ok := g.visited[key]; ok {
-		return n, nil
+	if t, ok := g.visited[key]; ok {
+		return t, nil
 	}
 	if len(g.visited) >= maxVisits {
 		return nil, fmt.Errorf("step %q: the parameters make more than %d steps", name, maxVisits)
@@ -110,8 +110,8 @@ func (g *Graph) visit(c Catalog, name string, given map[string]value) (*node, er
 
 	step := c[name]
 	s := newScope(given, step.Params)
-	n := &node{task: s.task(step), step: name, given: texts, used: maps.Clone(s.used)}
-	identity := []string{keyOf(name, n.used)}
+	t := &task{action: s.action(step), step: name, given: texts, used: maps.Clone(s.used)}
+	identity := []string{keyOf(name, t.used)}
 	for _, need := range step.Needs {
 		params, wanted := s.handOn(need)
 		if !wanted || s.err != nil {
@@ -121,21 +121,21 @@ func (g *Graph) visit(c Catalog, name string, given map[string]value) (*node, er
 		if err != nil {
 			return nil, err
 		}
-		n.needs = append(n.needs, needed)
+		t.needs = append(t.needs, needed)
 		identity = append(identity, needed.id)
 	}
 	if s.err != nil {
 		return nil, fmt.Errorf("step %q: %w", name, s.err)
 	}
 
-	n.id = digest(identity...)
-	if g.byID[n.id] == nil {
-		n.index = len(g.nodes)
-		g.nodes = append(g.nodes, n)
-		g.byID[n.id] = n
+	t.id = digest(identity...)
+	if g.byID[t.id] == nil {
+		t.index = len(g.tasks)
+		g.tasks = append(g.tasks, t)
+		g.byID[t.id] = t
 	}
-	g.visited[key] = g.byID[n.id]
-	return g.byID[n.id], nil
+	g.visited[key] = g.byID[t.id]
+	return g.byID[t.id], nil
 }
 
 func keyOf(step string, params map[string]string) string {
@@ -158,31 +158,31 @@ func (s *scope) handOn(need Request) (params map[string]value, wanted bool) {
 	return params, true
 }
 
-func (s *scope) task(step Step) task {
-	t := task{inputs: s.texts(step.Inputs), outputs: s.texts(step.Outputs), clean: s.texts(step.Clean), timeout: step.Timeout}
-	t.dir = strings.Join(s.texts([]string{step.Dir}), "")
-	t.log = strings.Join(s.texts([]string{step.Log}), "")
+func (s *scope) action(step Step) action {
+	a := action{inputs: s.texts(step.Inputs), outputs: s.texts(step.Outputs), clean: s.texts(step.Clean), timeout: step.Timeout}
+	a.dir = strings.Join(s.texts([]string{step.Dir}), "")
+	a.log = strings.Join(s.texts([]string{step.Log}), "")
 	switch {
 	case step.Shell == "" && len(step.Argv) == 0:
-		t.shown = "empty " + showWords(t.clean)
+		a.shown = "empty " + showWords(a.clean)
 	case step.Shell == "":
-		t.argv = s.words(step.Argv)
-		t.shown = showWords(t.argv)
-		if len(t.argv) == 0 {
+		a.argv = s.words(step.Argv)
+		a.shown = showWords(a.argv)
+		if len(a.argv) == 0 {
 			s.fail("no word of its command is left")
 		}
 	default:
 		var line string
-		line, t.env = s.shell(step.Shell)
-		t.argv, t.shown = proc.Shell(line), step.Shell
+		line, a.env = s.shell(step.Shell)
+		a.argv, a.shown = proc.Shell(line), step.Shell
 		if values := showParams(s.used, slices.Sorted(maps.Keys(s.used))); values != "" {
-			t.shown += "  # " + values
+			a.shown += "  # " + values
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(step.Env)) {
 		if text, keep := s.text(strings.ReplaceAll(step.Env[name], "${", variableMark)); keep {
-			t.env = append(t.env, name+"="+text)
+			a.env = append(a.env, name+"="+text)
 		}
 	}
-	return t
+	return a
 }

@@ -44,7 +44,7 @@ func TestPlaceholdersInAnArgv(t *testing.T) {
 		Params: params{"cache": "", "script": "build_{model}", "launcher": "env --chdir={dir} --unset={cache?} 'A=b c'"},
 	}
 	g := resolve(t, Catalog{"s": step}, Request{"s", params{"model": "{dir}", "dir": "my dir", "extra": `--beams "1, 2" '' C:\x`}})
-	expectEqual(t, g.nodes[0].argv, []string{
+	expectEqual(t, g.tasks[0].argv, []string{
 		"env", "--chdir=my dir", "A=b c", "build_{dir}.py", "--in=my dir", "", "--beams", "1, 2", "", `C:\x`, "${dir}", "{other}", "{{dir}}",
 	})
 }

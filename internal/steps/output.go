@@ -11,11 +11,9 @@ import (
 	"os"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/result"
+	"ctestrun/internal/textfile"
 )
 
 // maxLine is where a line that never ends is cut.
@@ -32,20 +30,20 @@ type output struct {
 	log     Log
 }
 
-func (r *runner) follow(n *node) (*output, error) {
+func (r *graphRun) follow(t *task) (*output, error) {
 	o := &output{mark: []byte(rand.Text() + "\n"), marked: make(chan string), capture: ctest.NewCapture(ctest.Limits{})}
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	o.pipe = writer
-	if n.log != "" {
-		o.log.Path = r.path(n.log)
+	if t.log != "" {
+		o.log.Path = r.path(t.log)
 		if err := o.log.Open(); err != nil {
 			return nil, errors.Join(fmt.Errorf("cannot write the log: %w", err), reader.Close(), writer.Close())
 		}
 	} else if !r.stateless() {
-		o.log.Path = statePath(r.StateDir, n.step, n.id, ".log")
+		o.log.Path = statePath(r.StateDir, t.step, t.id, ".log")
 	}
 	go func() {
 		defer reader.Close()
@@ -57,11 +55,11 @@ func (r *runner) follow(n *node) (*output, error) {
 			if len(line) > 0 {
 				_, _ = o.capture.Write(line) // neither writer fails
 				_, _ = o.log.Write(line)
-				r.emit(result.Event{Kind: result.StepOutput, Step: &result.Step{Name: n.label}, Text: strings.TrimRight(string(line), "\r\n")})
+				r.emit(result.Event{Kind: result.StepOutput, Step: &result.Step{Name: t.label}, Text: strings.TrimRight(string(line), "\r\n")})
 			}
 		}
 		if o.log.Err != nil {
-			r.emit(result.Event{Kind: result.Notice, Text: fmt.Sprintf("the log of step %s is incomplete: %v", n.label, o.log.Err)})
+			r.notice("the log of step %s is incomplete: %v", t.label, o.log.Err)
 		}
 		if o.log.file != nil {
 			o.marked <- o.log.Path
@@ -112,7 +110,7 @@ func readValues(path string) (map[string][]byte, error) {
 }
 
 func parseValues(file io.Reader) (map[string][]byte, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxValue+1))
+	text, err := io.ReadAll(io.LimitReader(textfile.NewReader(file), maxValue+1))
 	if err != nil {
 		return nil, fmt.Errorf("$CTESTRUN_OUTPUT: %w", err)
 	}

@@ -50,7 +50,7 @@ func (o *Options) path(path string) string {
 
 func (o *Options) allRoots() []string { return append([]string{o.Root}, o.Roots...) }
 
-// outcome is what a node leaves for those that need it.
+// outcome is what a task leaves for those that need it.
 type outcome struct {
 	// failed is the label of the step, this one or one before it, that did not succeed.
 	failed string
@@ -66,7 +66,7 @@ type variable struct {
 }
 
 // merge combines the outcomes of several needs.
-func merge(needs []*node, outcomes []outcome) outcome {
+func merge(needs []*task, outcomes []outcome) outcome {
 	merged := outcome{vars: map[string]variable{}}
 	var tokens []string
 	for _, need := range needs {
@@ -86,10 +86,10 @@ func merge(needs []*node, outcomes []outcome) outcome {
 }
 
 // with adds what a successful step left.
-func (o outcome) with(n *node, done record) outcome {
+func (o outcome) with(t *task, done record) outcome {
 	o.token = done.Token
 	for name, value := range done.Values {
-		o.vars[name] = variable{string(value), n.index}
+		o.vars[name] = variable{string(value), t.index}
 	}
 	return o
 }
@@ -114,29 +114,29 @@ func (r Results) For(needs []Request) (env []string, failed string) {
 	if r.graph == nil {
 		return nil, ""
 	}
-	var nodes []*node
+	var tasks []*task
 	for _, need := range needs {
-		n, ok := r.graph.visited[keyOf(need.Step, need.Params)]
+		t, ok := r.graph.visited[keyOf(need.Step, need.Params)]
 		if !ok {
 			return nil, need.Step
 		}
-		nodes = append(nodes, n)
+		tasks = append(tasks, t)
 	}
-	merged := merge(nodes, r.outcomes)
+	merged := merge(tasks, r.outcomes)
 	return merged.env(), merged.failed
 }
 
 // Recall stands in for Run when steps are skipped. It gives the variables that each wrote when it last succeeded.
 func (g *Graph) Recall(o Options) Results {
-	outcomes := make([]outcome, len(g.nodes))
-	for i, n := range g.nodes {
-		outcomes[i] = merge(n.needs, outcomes).with(n, readStamp(stampPath(o.StateDir, n)).Runs[n.id])
+	outcomes := make([]outcome, len(g.tasks))
+	for i, t := range g.tasks {
+		outcomes[i] = merge(t.needs, outcomes).with(t, readStamp(stampPath(o.StateDir, t)).Runs[t.id])
 	}
 	return Results{g, outcomes}
 }
 
-// runner holds what the steps of one run share.
-type runner struct {
+// graphRun holds what the steps of one run share.
+type graphRun struct {
 	Options
 	graph  *Graph
 	prints *fingerprint.Cache
@@ -161,7 +161,7 @@ func (g *Graph) Run(ctx context.Context, o Options) Results {
 	if o.Env == nil {
 		o.Env = inherited
 	}
-	r := &runner{Options: o, graph: g, prints: fingerprint.Open(filepath.Join(o.StateDir, "digests.json"))}
+	r := &graphRun{Options: o, graph: g, prints: fingerprint.Open(filepath.Join(o.StateDir, "digests.json"))}
 	r.ownEnv = slices.DeleteFunc(slices.Clone(o.Env), func(entry string) bool { return slices.Contains(inherited, entry) })
 	slices.Sort(r.ownEnv)
 	r.stateless = sync.OnceValue(r.probeState)
@@ -171,7 +171,7 @@ func (g *Graph) Run(ctx context.Context, o Options) Results {
 		made, err = scratch.New("")
 		return made, err
 	})
-	outcomes := g.walk(max(1, o.Parallel), func(n *node, needs outcome) outcome { return r.settle(ctx, n, needs) })
+	outcomes := r.walk(ctx)
 	_ = r.prints.Save() // or else large files are read again next time
 	if made != nil {
 		made.Remove()
@@ -179,7 +179,7 @@ func (g *Graph) Run(ctx context.Context, o Options) Results {
 	return Results{g, outcomes}
 }
 
-func (r *runner) probeState() (stateless bool) {
+func (r *graphRun) probeState() (stateless bool) {
 	err := makeStateDir(r.StateDir)
 	if err == nil {
 		var probe *os.File
@@ -188,53 +188,50 @@ func (r *runner) probeState() (stateless bool) {
 		}
 	}
 	if err != nil {
-		r.emit(result.Event{Kind: result.Notice, Text: fmt.Sprintf("steps will run again next time: %v", err)})
+		r.notice("steps will run again next time: %v", err)
 	}
 	return err != nil
 }
 
-func (r *runner) emit(e result.Event) {
+func (r *graphRun) notice(format string, args ...any) {
+	r.emit(result.Event{Kind: result.Notice, Text: fmt.Sprintf(format, args...)})
+}
+
+func (r *graphRun) emit(e result.Event) {
 	e.Time = time.Now()
 	r.Emit(e)
 }
 
-// walk calls settle for each node once its needs are settled, on several goroutines.
-func (g *Graph) walk(parallel int, settle func(n *node, needs outcome) outcome) []outcome {
-	outcomes := make([]outcome, len(g.nodes))
-	waiting := make([]int, len(g.nodes))
-	dependents := make([][]*node, len(g.nodes))
-	ready := make(chan *node, len(g.nodes))
-	for _, n := range g.nodes {
-		waiting[n.index] = len(n.needs)
-		for _, need := range n.needs {
-			dependents[need.index] = append(dependents[need.index], n)
+// walk does each task once those that it needs are done, up to Parallel at a time.
+func (r *graphRun) walk(ctx context.Context) []outcome {
+	all := r.graph.tasks
+	outcomes := make([]outcome, len(all))
+	waiting := make([]int, len(all))
+	dependents := make([][]*task, len(all))
+	var ready []*task
+	for _, t := range all {
+		waiting[t.index] = len(t.needs)
+		for _, need := range t.needs {
+			dependents[need.index] = append(dependents[need.index], t)
 		}
-		if len(n.needs) == 0 {
-			ready <- n
+		if len(t.needs) == 0 {
+			ready = append(ready, t)
 		}
 	}
-	var mu sync.Mutex
-	var workers sync.WaitGroup
-	left := len(g.nodes)
-	for range min(parallel, left) {
-		workers.Go(func() {
-			for n := range ready {
-				outcomes[n.index] = settle(n, merge(n.needs, outcomes))
-				mu.Lock()
-				for _, next := range dependents[n.index] {
-					waiting[next.index]--
-					if waiting[next.index] == 0 {
-						ready <- next
-					}
-				}
-				left--
-				if left == 0 {
-					close(ready)
-				}
-				mu.Unlock()
+	done := make(chan *task)
+	for running := 0; running+len(ready) > 0; running-- {
+		for ; running < max(1, r.Parallel) && len(ready) > 0; running, ready = running+1, ready[1:] {
+			t := ready[0]
+			go func() {
+				outcomes[t.index] = r.do(ctx, t, merge(t.needs, outcomes))
+				done <- t
+			}()
+		}
+		for _, next := range dependents[(<-done).index] {
+			if waiting[next.index]--; waiting[next.index] == 0 {
+				ready = append(ready, next)
 			}
-		})
+		}
 	}
-	workers.Wait()
 	return outcomes
 }

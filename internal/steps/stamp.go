@@ -17,7 +17,7 @@ const stampVersion = 1
 // make the same outputs share one, because each overwrites the others' work.
 type stamp struct {
 	Version int               `json:"version"`
-	Runs    map[string]record `json:"runs"` // by the node's id
+	Runs    map[string]record `json:"runs"` // by the task's id
 }
 
 // record is one successful run.
@@ -32,11 +32,11 @@ type record struct {
 	Values map[string][]byte `json:"values,omitempty"`
 }
 
-func stampPath(stateDir string, n *node) string {
-	if len(n.outputs) > 0 {
-		return statePath(stateDir, n.step, digest(append([]string{n.step}, n.outputs...)...), ".json")
+func stampPath(stateDir string, t *task) string {
+	if len(t.outputs) > 0 {
+		return statePath(stateDir, t.step, digest(append([]string{t.step}, t.outputs...)...), ".json")
 	}
-	return statePath(stateDir, n.step, keyOf(n.step, n.used), ".json")
+	return statePath(stateDir, t.step, keyOf(t.step, t.used), ".json")
 }
 
 // statePath names a file after a step, whatever characters that holds.
@@ -60,11 +60,11 @@ func readStamp(path string) stamp {
 	return s
 }
 
-// forget is called before n runs, so that an interrupted run never counts as
+// forget is called before t runs, so that an interrupted run never counts as
 // done. Runs with other parameters go too, unless this graph also holds them.
-func (s stamp) forget(path string, n *node, g *Graph) error {
+func (s stamp) forget(path string, t *task, g *Graph) error {
 	before := len(s.Runs)
-	maps.DeleteFunc(s.Runs, func(id string, _ record) bool { return id == n.id || g.byID[id] == nil })
+	maps.DeleteFunc(s.Runs, func(id string, _ record) bool { return id == t.id || g.byID[id] == nil })
 	if len(s.Runs) == before {
 		return nil
 	}
