@@ -128,7 +128,7 @@ func (c *Cache) digest(ctx context.Context, path string, info os.FileInfo) (dige
 	if fresh.SHA256, err = read(ctx, path); err != nil {
 		return digest{}, err
 	}
-	if info.Size() > maxReread && settled(changed, start) {
+	if info.Size() > maxReread && oldEnough(changed, start) {
 		c.mu.Lock()
 		c.digests[path], c.learned = fresh, true
 		c.mu.Unlock()
@@ -136,9 +136,9 @@ func (c *Cache) digest(ctx context.Context, path string, info os.FileInfo) (dige
 	return fresh, nil
 }
 
-// settled reports whether a write from now on would get a later time than changed.
+// oldEnough reports whether a write from now on would get a later time than changed.
 // File systems count in ticks of up to 16 ms, or else in whole seconds, one or two at a time.
-func settled(changed, now time.Time) bool {
+func oldEnough(changed, now time.Time) bool {
 	tick := 50 * time.Millisecond
 	if changed.Nanosecond() == 0 {
 		tick += 2 * time.Second

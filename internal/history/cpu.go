@@ -43,7 +43,7 @@ func (u *cpuUsage) processors(cores int) int {
 }
 
 // after returns the usage once an attempt is taken into account. It leaves u, which may be nil, as it is.
-func (u *cpuUsage) after(a result.Attempt, company company) *cpuUsage {
+func (u *cpuUsage) after(a result.Attempt, fared contention) *cpuUsage {
 	if a.Batched || u == nil && a.CPU.Demand() < manyCores {
 		return u
 	}
@@ -54,11 +54,11 @@ func (u *cpuUsage) after(a result.Attempt, company company) *cpuUsage {
 	burned := toMicros(time.Duration(a.CPU.Used * float64(a.Duration)))
 	measured := a.CPU != result.CPU{}
 	switch {
-	case company == contended:
+	case fared == contended:
 		next.Starved = max(next.Starved, burned)
 		next.Demand = math.Round(a.CPU.Demand()*100) / 100
 		next.TimedOut = next.TimedOut || a.Kind == result.KindTimeout
-	case company != undisturbed:
+	case fared != undisturbed:
 		return u
 	case a.Status == result.Passed && measured:
 		next.Alone = burned
@@ -89,8 +89,8 @@ func (h *History) Starved(run *result.Run, cores int) []Starvation {
 	if run.Parallel >= 2*cores {
 		return nil // at this level ctest would still start two such tests together
 	}
-	traffic := newTraffic(run)
-	rivals := newOccupancy(run, func(a result.Attempt) bool { return traffic.companyOf(a) == contended })
+	contentionOf := contentionIn(run)
+	rivals := newOccupancy(run, func(a result.Attempt) bool { return contentionOf(a) == contended })
 	if len(rivals) == 0 {
 		return nil
 	}
@@ -106,9 +106,9 @@ func (h *History) Starved(run *result.Run, cores int) []Starvation {
 		}
 		var long, mutual bool
 		for _, a := range test.Attempts {
-			company := traffic.companyOf(a)
-			usage = usage.after(a, company)
-			if company == contended && a.Duration >= worthNaming {
+			fared := contentionOf(a)
+			usage = usage.after(a, fared)
+			if fared == contended && a.Duration >= worthNaming {
 				long, mutual = true, mutual || rivals.crowds(a)
 			}
 		}

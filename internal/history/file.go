@@ -1,6 +1,7 @@
 package history
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
@@ -140,20 +141,17 @@ func (e *entry) plausible() bool {
 
 // encode writes a line for each test, which suits grep and diff and needs no copy of the whole.
 func (h *History) encode(w io.Writer) error {
-	if _, err := fmt.Fprintf(w, `{"format":%q,"version":%d,"runs":%d,"tests":[`, formatName, formatVersion, h.runs); err != nil {
-		return err
-	}
-	separator := []byte("\n")
+	out := bufio.NewWriter(w)
+	fmt.Fprintf(out, `{"format":%q,"version":%d,"runs":%d,"tests":[`, formatName, formatVersion, h.runs)
+	separator := "\n"
 	for i := range h.entries {
 		line, err := json.Marshal(&h.entries[i])
 		if err != nil {
 			return err
 		}
-		if _, err := w.Write(append(separator, line...)); err != nil {
-			return err
-		}
-		separator = append(separator[:0], ",\n"...)
+		fmt.Fprintf(out, "%s%s", separator, line)
+		separator = ",\n"
 	}
-	_, err := io.WriteString(w, "\n]}\n")
-	return err
+	fmt.Fprint(out, "\n]}\n")
+	return out.Flush() // reports the first write that failed
 }

@@ -28,7 +28,7 @@ const (
 func (h *History) learn(run *result.Run, now time.Time) {
 	h.runs++
 	today := int(now.Unix() / (24 * 60 * 60))
-	traffic := newTraffic(run)
+	contentionOf := contentionIn(run)
 
 	var added []entry
 	addedAt := map[Key]int{}
@@ -44,7 +44,7 @@ func (h *History) learn(run *result.Run, now time.Time) {
 			e = &added[addedAt[key]]
 		}
 		e.Day, e.Run = today, h.runs
-		e.learn(test, traffic)
+		e.learn(test, contentionOf)
 	}
 
 	h.entries = slices.DeleteFunc(append(h.entries, added...), func(e entry) bool {
@@ -60,19 +60,19 @@ func (h *History) sort() {
 	slices.SortFunc(h.entries, func(a, b entry) int { return a.compare(b.Key) })
 }
 
-func (e *entry) learn(test *result.Test, traffic *traffic) {
+func (e *entry) learn(test *result.Test, contentionOf func(result.Attempt) contention) {
 	if letter := outcomeOf(test); letter != 0 {
 		e.Outcomes = string(lastOf(append([]byte(e.Outcomes), letter), keptOutcomes))
 	}
 
 	var measured micros
 	for _, a := range test.Attempts {
-		company := traffic.companyOf(a)
-		e.CPU = e.CPU.after(a, company)
+		fared := contentionOf(a)
+		e.CPU = e.CPU.after(a, fared)
 		switch {
-		case a.Status == result.Passed && !a.Batched && company == undisturbed:
+		case a.Status == result.Passed && !a.Batched && fared == undisturbed:
 			measured = toMicros(a.Duration)
-		case a.Status.OK() && a.Kind != result.KindDisabled && a.Kind != result.KindUnmet && company != contended:
+		case a.Status.OK() && a.Kind != result.KindDisabled && a.Kind != result.KindUnmet && fared != contended:
 			// A skip, a batched case or a wait for a core still tells a short test from a long one.
 			running := 1 - a.CPU.Waited/max(a.CPU.Demand(), 1)
 			e.Guess = toMicros(time.Duration(running * float64(a.Duration)))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 )
@@ -54,9 +55,13 @@ func overlay(below, above map[string]*string) map[string]*string {
 
 func fill[T comparable](field *T, parent T) { *field = cmp.Or(*field, parent) }
 
-func fillList(field *[]string, parent []string) {
-	if len(*field) == 0 {
-		*field = parent
+// fillEach fills every field of an object in which each is inherited by itself.
+func fillEach[T output | execution | exclude](object, parent *T) {
+	parents := reflect.ValueOf(parent).Elem()
+	for field, value := range reflect.ValueOf(object).Elem().Fields() {
+		if value.IsZero() || value.Kind() == reflect.Slice && value.Len() == 0 {
+			value.Set(parents.FieldByIndex(field.Index))
+		}
 	}
 }
 
@@ -69,9 +74,12 @@ func (p *testPreset) fillFrom(parent *testPreset) {
 	fill(&p.ConfigurePreset, parent.ConfigurePreset)
 	fill(&p.InheritConfigureEnvironment, parent.InheritConfigureEnvironment)
 	fill(&p.Configuration, parent.Configuration)
-	fillList(&p.OverwriteConfigurationFile, parent.OverwriteConfigurationFile)
-	p.Output.fillFrom(&parent.Output)
-	p.Execution.fillFrom(&parent.Execution)
+	if len(p.OverwriteConfigurationFile) == 0 {
+		p.OverwriteConfigurationFile = parent.OverwriteConfigurationFile
+	}
+	fillEach(&p.Output, &parent.Output)
+	fillEach(&p.Execution, &parent.Execution)
+	fillEach(&p.Filter.Exclude, &parent.Filter.Exclude)
 
 	// useUnion comes along only with a whole include.
 	if own, theirs := p.Filter.Include, parent.Filter.Include; theirs != nil {
@@ -81,38 +89,4 @@ func (p *testPreset) fillFrom(parent *testPreset) {
 		fill(&merged.Index, theirs.Index)
 		p.Filter.Include = &merged
 	}
-	fill(&p.Filter.Exclude.Name, parent.Filter.Exclude.Name)
-	fill(&p.Filter.Exclude.Label, parent.Filter.Exclude.Label)
-	fill(&p.Filter.Exclude.Fixtures, parent.Filter.Exclude.Fixtures)
-}
-
-func (o *output) fillFrom(parent *output) {
-	fill(&o.ShortProgress, parent.ShortProgress)
-	fill(&o.Debug, parent.Debug)
-	fill(&o.OutputOnFailure, parent.OutputOnFailure)
-	fill(&o.Quiet, parent.Quiet)
-	fill(&o.LabelSummary, parent.LabelSummary)
-	fill(&o.SubprojectSummary, parent.SubprojectSummary)
-	fill(&o.Verbosity, parent.Verbosity)
-	fill(&o.OutputLogFile, parent.OutputLogFile)
-	fill(&o.OutputJUnitFile, parent.OutputJUnitFile)
-	fill(&o.TestOutputTruncation, parent.TestOutputTruncation)
-	fill(&o.MaxPassedTestOutputSize, parent.MaxPassedTestOutputSize)
-	fill(&o.MaxFailedTestOutputSize, parent.MaxFailedTestOutputSize)
-	fill(&o.MaxTestNameWidth, parent.MaxTestNameWidth)
-}
-
-func (e *execution) fillFrom(parent *execution) {
-	fill(&e.StopOnFailure, parent.StopOnFailure)
-	fill(&e.EnableFailover, parent.EnableFailover)
-	fill(&e.InteractiveDebugging, parent.InteractiveDebugging)
-	fill(&e.ScheduleRandom, parent.ScheduleRandom)
-	fill(&e.ResourceSpecFile, parent.ResourceSpecFile)
-	fill(&e.ShowOnly, parent.ShowOnly)
-	fill(&e.NoTestsAction, parent.NoTestsAction)
-	fill(&e.TestLoad, parent.TestLoad)
-	fill(&e.Timeout, parent.Timeout)
-	fill(&e.Jobs, parent.Jobs)
-	fill(&e.Repeat, parent.Repeat)
-	fillList(&e.TestPassthroughArguments, parent.TestPassthroughArguments)
 }

@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
-	"iter"
 	"strconv"
 	"time"
 
@@ -51,47 +50,36 @@ func Write(w io.Writer, run *result.Run) error {
 	out := bufio.NewWriter(w)
 	_, _ = out.WriteString(`{"otherData":{"format":"ctestrun-trace","version":1},"traceEvents":[`)
 	separator := "\n"
-	for e := range events(run) {
+	var failure error
+	visitEvents(run, func(e event) {
 		line, err := json.Marshal(&e)
-		if err != nil {
-			return err
-		}
+		failure = cmp.Or(failure, err)
 		_, _ = out.WriteString(separator)
 		_, _ = out.Write(line)
 		separator = ",\n"
-	}
+	})
 	_, _ = out.WriteString("\n]}\n")
-	return out.Flush() // reports the first write that failed
+	return cmp.Or(failure, out.Flush()) // which reports the first write that failed
 }
 
-func events(run *result.Run) iter.Seq[event] {
-	return func(yield func(event) bool) {
-		layout := timeline.Of(run)
-		for _, e := range wholeRun(run, layout) {
-			if !yield(e) {
-				return
-			}
+func visitEvents(run *result.Run, visit func(event)) {
+	layout := timeline.Of(run)
+	for _, e := range wholeRun(run, layout) {
+		visit(e)
+	}
+	process := 1
+	for i, lane := range layout.Lanes {
+		// Viewers take thread ids to be unique across processes, as on Linux.
+		thread := i + 2
+		if lane.Slot == 1 {
+			process = thread
+			visit(naming("process_name", process, thread, machine(run, lane)))
 		}
-		process := 1
-		for i, lane := range layout.Lanes {
-			// Viewers take thread ids to be unique across processes, as on Linux.
-			thread := i + 2
-			if lane.Slot == 1 {
-				process = thread
-				if !yield(naming("process_name", process, thread, machine(run, lane))) {
-					return
-				}
-			}
-			if !yield(naming("thread_name", process, thread, "slot "+strconv.Itoa(lane.Slot))) {
-				return
-			}
-			for _, span := range lane.Spans {
-				e := describe(run, lane, span)
-				e.Process, e.Thread = process, thread
-				if !yield(e) {
-					return
-				}
-			}
+		visit(naming("thread_name", process, thread, "slot "+strconv.Itoa(lane.Slot)))
+		for _, span := range lane.Spans {
+			e := describe(run, lane, span)
+			e.Process, e.Thread = process, thread
+			visit(e)
 		}
 	}
 }

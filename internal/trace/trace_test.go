@@ -55,15 +55,15 @@ func TestRoundingMakesNoOverlap(t *testing.T) {
 		run.Tests = append(run.Tests, result.Test{Attempts: []result.Attempt{{Status: result.Passed, Start: at(start), Duration: length}}})
 	}
 	var end int64
-	for e := range events(run) {
+	visitEvents(run, func(e event) {
 		if e.Category != "test" {
-			continue
+			return
 		}
 		if e.Time != end {
 			t.Fatalf("a slice starts at %d, and the one before it ends at %d", e.Time, end)
 		}
 		end += *e.Duration
-	}
+	})
 	if want := (20 * length).Microseconds(); end != want {
 		t.Errorf("the last slice ends at %d, want %d", end, want)
 	}

@@ -24,15 +24,15 @@ type search struct {
 	// err ends the search: from then on no trial runs, and none counts.
 	err error
 
-	placed  map[int]Placement     // the timing that last made the victim fail
-	lag     map[int]time.Duration // how much later than that each test really started
-	met     map[int]bool          // tests that have overlapped the victim
-	length  time.Duration         // of the victim, when it passes
-	latest  Outcome
-	company bool // the latest trial held other tests
+	placed    map[int]Placement     // the timing that last made the victim fail
+	lag       map[int]time.Duration // how much later than that each test really started
+	met       map[int]bool          // tests that have overlapped the victim
+	length    time.Duration         // of the victim, when it passes
+	latest    Outcome
+	hadOthers bool // the latest trial held other tests
 	// quiet counts the runs alone that followed another, which no other test can have affected.
 	quiet Tally
-	// usual counts the runs alone since the victim settled down.
+	// usual counts the runs alone since the victim became steady.
 	usual Tally
 }
 
@@ -40,14 +40,14 @@ type search struct {
 // returns the lab's error with what is known so far.
 func Search(c Case, lab Lab) (Finding, error) {
 	s := &search{
-		lab: lab, random: rand.New(rand.NewPCG(c.Seed, 0)), company: true,
+		lab: lab, random: rand.New(rand.NewPCG(c.Seed, 0)), hadOthers: true,
 		placed: map[int]Placement{}, lag: map[int]time.Duration{}, met: map[int]bool{},
 	}
 	beside := make([]int, len(c.Beside))
 	for i, p := range c.Beside {
 		beside[i], s.placed[p.Test] = p.Test, p
 	}
-	switch s.settle() {
+	switch s.baseline() {
 	case FailsAlone:
 		s.scan(NeedsFirst, c.Helpers)
 	case NotReproduced:
@@ -78,11 +78,11 @@ func (s *search) run(trial Trial) (failed bool) {
 	if alone {
 		s.Alone.add(failed)
 		s.usual.add(failed)
-		if !s.company {
+		if !s.hadOthers {
 			s.quiet.add(failed)
 		}
 	}
-	s.company = !alone
+	s.hadOthers = !alone
 	if failed {
 		s.Failure = s.latest
 	} else {
@@ -107,8 +107,8 @@ func (s *search) begin(stage Stage, tests int) {
 	}
 }
 
-// settle runs the victim alone until it is clear what it usually does.
-func (s *search) settle() Verdict {
+// baseline runs the victim alone until it is clear what it usually does.
+func (s *search) baseline() Verdict {
 	s.begin(RunningAlone, 0)
 	for passes, failures := 0, 0; s.err == nil && s.quiet.rarer() < 2; {
 		if s.run(Trial{}) {
@@ -178,7 +178,7 @@ func (s *search) replayOnce(tests []int, looseness int) (done bool) {
 	if s.shows(FailsAfter, nil, 0) {
 		return s.lasts(FailsAfter, tests, before) || s.isRandom() || s.scan(FailsAfter, tests)
 	}
-	return s.err != nil || failed && (s.pursue(FailsBeside, involved) || s.isRandom())
+	return s.err != nil || failed && (s.followUp(FailsBeside, involved) || s.isRandom())
 }
 
 // scan runs ever larger groups of tests before the victim, and reports whether that ended the search.
@@ -196,7 +196,7 @@ func (s *search) scan(v Verdict, tests []int) (done bool) {
 		if !s.shows(v, group, 0) {
 			continue
 		}
-		if s.shows(v, nil, 0) && s.lasts(v, group, before) || s.pursue(v, group) || s.isRandom() {
+		if s.shows(v, nil, 0) && s.lasts(v, group, before) || s.followUp(v, group) || s.isRandom() {
 			return true
 		}
 	}

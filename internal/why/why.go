@@ -16,7 +16,7 @@ type Case struct {
 	// Earlier may have left something that breaks the victim, and Helpers
 	// something that it needs. Both have the likeliest first.
 	Earlier, Helpers []int
-	// Seed settles the order of trials and the changes to their timing.
+	// Seed decides the order of trials and the changes to their timing.
 	Seed uint64
 }
 

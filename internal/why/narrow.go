@@ -15,8 +15,8 @@ const (
 	hopelessRounds, mostRounds = 10, 40
 )
 
-// pursue follows up one trial that went as the verdict predicts, and reports whether that ended the search.
-func (s *search) pursue(v Verdict, tests []int) (done bool) {
+// followUp looks into one trial that went as the verdict predicts, and reports whether that ended the search.
+func (s *search) followUp(v Verdict, tests []int) (done bool) {
 	if len(tests) == 0 {
 		return false
 	}

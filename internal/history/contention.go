@@ -2,45 +2,38 @@ package history
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"ctestrun/internal/result"
 )
 
-// company is how an attempt fared for cores.
-type company int
+// contention is how an attempt fared for cores.
+type contention int
 
 const (
-	undisturbed company = iota
-	delayed             // it waited for a core, for a reason that PROCESSORS would not remove
-	contended           // it wanted several cores and waited for them beside other tests
+	undisturbed contention = iota
+	delayed                // it waited for a core, for a reason that PROCESSORS would not remove
+	contended              // it wanted several cores and waited for them beside other tests
 )
 
-// traffic tells what else was running during each attempt of a run.
-type traffic struct {
-	run *result.Run
-	all occupancy // built on first use, which most runs never make
-}
-
-func newTraffic(run *result.Run) *traffic { return &traffic{run: run} }
-
-func (t *traffic) companyOf(a result.Attempt) company {
-	if !a.CPU.Starved() {
-		return undisturbed
-	}
-	if a.CPU.Demand() < manyCores {
-		return delayed
-	}
-	if t.all == nil {
-		t.all = newOccupancy(t.run, func(result.Attempt) bool { return true })
-	}
-	switch {
-	case t.all.crowds(a):
-		return contended
-	case a.CPU.Used >= 1.5:
-		return undisturbed // it has more threads than the machine has cores
-	default:
-		return delayed
+// contentionIn returns what tells how each attempt of a run fared.
+func contentionIn(run *result.Run) func(result.Attempt) contention {
+	// Most runs never need it.
+	all := sync.OnceValue(func() occupancy { return newOccupancy(run, func(result.Attempt) bool { return true }) })
+	return func(a result.Attempt) contention {
+		switch {
+		case !a.CPU.Starved():
+			return undisturbed
+		case a.CPU.Demand() < manyCores:
+			return delayed
+		case all().crowds(a):
+			return contended
+		case a.CPU.Used >= 1.5:
+			return undisturbed // it has more threads than the machine has cores
+		default:
+			return delayed
+		}
 	}
 }
 
