@@ -32,6 +32,11 @@ func commands(t *testing.T) map[string]command {
 		"framework": positive("GTest|Catch2", 1, func(ts *testscript.TestScript, args []string) {
 			ts.Setenv("CASES", testkit.Cases(t, args[0], ""))
 		}),
+		"mpi": positive("NAME...", 1, func(ts *testscript.TestScript, names []string) {
+			for _, name := range names {
+				useMPI(t, ts, name)
+			}
+		}),
 		"agrees":   positive("REPORT CTEST-REPORT", 2, checkAgreement),
 		"exits":    positive("CODE COMMAND...", 2, exits),
 		"await":    positive("FILE [PATTERN]", 1, await),

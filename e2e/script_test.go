@@ -30,6 +30,9 @@ const (
 	paddingLine   = "\npadding\n"
 	paddingTests  = 210
 	paddingPrefix = "zz-padding-"
+
+	// A script with this line runs once for each MPI.
+	eachMPILine = "\nmpi $MPI\n"
 )
 
 // dependsOnVersion reports whether an area runs on every ctest, and not on the first alone.
@@ -58,6 +61,12 @@ func TestScript(t *testing.T) {
 			}
 			s := session{root: root, binary: binary, file: file, ctest: ctest}
 			name := area + "/" + strings.TrimSuffix(filepath.Base(file), ".txtar") + "/" + ctest.String()
+			if bytes.Contains(text, []byte(eachMPILine)) {
+				for _, s.mpi = range []string{"openmpi", "mpich", "openmpi5", "mpich5"} {
+					t.Run(name+"-"+s.mpi, s.run)
+				}
+				continue
+			}
 			t.Run(name, s.run)
 			if bytes.Contains(text, []byte(paddingLine)) {
 				s.padded = true
@@ -72,6 +81,7 @@ type session struct {
 	root, binary, file string
 	ctest              testkit.Ctest
 	padded             bool
+	mpi                string
 }
 
 func (s session) run(t *testing.T) {
@@ -89,6 +99,7 @@ func (s session) run(t *testing.T) {
 // setup adds to an environment that testscript starts empty, so no CI or CTEST variable gets in.
 func (s session) setup(env *testscript.Env) error {
 	env.Setenv("ROOT", s.root)
+	env.Setenv("MPI", s.mpi)
 	env.Setenv("GOTRACEBACK", "single")
 	env.Setenv("HOME", filepath.Join(env.WorkDir, ".home"))
 	env.Setenv("PATH", strings.Join([]string{

@@ -37,6 +37,7 @@ func newRankCommand() *cobra.Command {
 		Hidden: true,
 		RunE:   func(*cobra.Command, []string) error { return exitWith(rank.Run()) },
 	}
+	cmd.Flags().StringVar(&rank.Launcher, "launcher", "", "")
 	cmd.Flags().StringVar(&rank.Roll, "roll", "", "")
 	cmd.Flags().StringArrayVar(&rank.Argv, "arg", nil, "")
 	cmd.Flags().StringArrayVar(&rank.LeaderArgs, "leader-arg", nil, "")

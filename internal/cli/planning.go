@@ -13,6 +13,7 @@ import (
 	"ctestrun/internal/command"
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/history"
+	"ctestrun/internal/launch"
 	"ctestrun/internal/plan"
 	"ctestrun/internal/result"
 )
@@ -32,6 +33,9 @@ func (s *session) planSuite(ctx context.Context, sel *selection, past *history.H
 	}
 	if s.Slurm && !suite.ParallelChosen {
 		p.Parallel = 0
+	}
+	if p.Parallel != 1 {
+		p.Job.Env = launch.Unbound(p.Job.Env)
 	}
 	for i := range tree.Tests {
 		p.Job.Listed = append(p.Job.Listed, tree.Tests[i].Name)

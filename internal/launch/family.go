@@ -3,6 +3,7 @@ package launch
 import (
 	"debug/elf"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,16 +18,9 @@ const (
 	unknownFamily family = ""
 	openMPI       family = "Open MPI"
 	mpich         family = "MPICH" // also Intel MPI and MVAPICH, which launch with Hydra too
-)
-
-// A trap is a variable that only the other family's library reads, with a
-// value that makes its MPI_Init fail. It catches what programFamily cannot see,
-// such as a script. Each library quotes the value in its complaint.
-const (
-	openMPITrapValue = "this_program_needs_the_mpirun_of_Open_MPI"
-	openMPITrap      = "OMPI_MCA_pml=" + openMPITrapValue
-	mpichTrapValue   = "2147480001" // a descriptor that no process has
-	mpichTrap        = "PMI_FD=" + mpichTrapValue
+	// The launcher of Open MPI 5 cannot serve an older library, although that has the same file name.
+	openMPI5 family = "Open MPI 5"
+	openMPI4 family = "Open MPI 4 or older"
 )
 
 // programFamily tells from the libraries that a program is linked to.
@@ -53,6 +47,8 @@ func launcherFamily(version string) family {
 		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(version, word) })
 	}
 	switch {
+	case regexp.MustCompile(`\(Open MPI\) ([5-9]|\d\d)`).MatchString(version):
+		return openMPI5
 	case says("Open MPI", "OpenRTE"):
 		return openMPI
 	case says("HYDRA", "Intel(R) MPI"):
@@ -81,7 +77,7 @@ func (m MPI) findLauncher() (string, family, error) {
 		// A launcher that does not know the flag is of no family that we know.
 		version, _ := m.Ask(Process{Argv: []string{path, "--version"}, Env: m.Env})
 		found := launcherFamily(version)
-		if found == needed || found == unknownFamily || needed == unknownFamily {
+		if found == needed || found == openMPI5 && needed == openMPI || found == unknownFamily || needed == unknownFamily {
 			return path, found, nil
 		}
 		failure = fmt.Errorf("%s is linked to %s, but %s belongs to %s: %s", m.Argv[0], needed, path, found, adviceFor(needed))

@@ -31,7 +31,7 @@ func forHosts(env environ.List, hosts []string, ranks int) environ.List {
 	job := env.Get("SLURM_JOB_ID")
 	env = env.Without(func(name string) bool { return strings.HasPrefix(name, "SLURM_") && name != "SLURM_CONF" })
 	if len(hosts) == 0 {
-		return env
+		return WithoutSrun(env)
 	}
 	if devices := env.Get(DevicesVariable); devices != "" {
 		env = env.With("SLURM_GRES=" + devices) // or the launcher's step asks for the GPUs of the whole job

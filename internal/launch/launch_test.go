@@ -56,11 +56,21 @@ func TestOneNodeLaunchSeesNoSlurmJob(t *testing.T) {
 	}
 }
 
+func TestBothOpenMPIsAreToldTheInterface(t *testing.T) {
+	var l Launch
+	l.forOpenMPI(MPI{Hosts: []string{"a", "b"}}, "ib0")
+	for _, name := range []string{"OMPI_MCA_oob_tcp_if_include", "PRTE_MCA_prte_if_include"} {
+		if got := l.Env.Get(name); got != "ib0" {
+			t.Errorf("%s is %q", name, got)
+		}
+	}
+}
+
 func TestUsersOptionWins(t *testing.T) {
-	l := Launch{Process: Process{Argv: []string{"mpirun", "-bind-to", "core"}}}
-	l.unlessGiven("--bind-to", "none")
+	l := Launch{Process: Process{Argv: []string{"mpirun", "-iface", "ib0"}}}
+	l.unlessGiven("--iface", "lo")
 	l.unlessGiven("--oversubscribe")
-	if diff := cmp.Diff([]string{"mpirun", "-bind-to", "core", "--oversubscribe"}, l.Argv); diff != "" {
+	if diff := cmp.Diff([]string{"mpirun", "-iface", "ib0", "--oversubscribe"}, l.Argv); diff != "" {
 		t.Error(diff)
 	}
 }

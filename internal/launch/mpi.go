@@ -3,7 +3,9 @@ package launch
 import (
 	"errors"
 	"fmt"
+	"hash/fnv"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,7 +14,7 @@ import (
 	"ctestrun/internal/scratch"
 )
 
-// sharedMemory is where Open MPI keeps files that it removes only after a clean end.
+// sharedMemory is where MPI keeps files that it removes only after a clean end.
 const sharedMemory = "/dev/shm"
 
 // MPI is a job for mpirun.
@@ -57,8 +59,9 @@ func (m MPI) Plan() (*Launch, error) {
 	if len(m.Mpirun) > 0 {
 		l.Argv = append(l.Argv, m.Mpirun[1:]...)
 	}
+	l.Env = bindAsAsked(l.Env, l.Argv[1:])
 	switch family {
-	case openMPI:
+	case openMPI, openMPI5:
 		l.forOpenMPI(m, network)
 	case mpich:
 		l.forMPICH(m, network)
@@ -68,9 +71,9 @@ func (m MPI) Plan() (*Launch, error) {
 			return nil, fmt.Errorf("%s belongs to neither Open MPI nor MPICH, so it cannot be given hosts", launcher)
 		}
 	}
-	rank := Rank{Roll: private.Path, Argv: m.Argv, LeaderArgs: m.LeaderArgs}
+	rank := Rank{Launcher: string(family), Roll: private.Path, Argv: m.Argv, LeaderArgs: m.LeaderArgs}
 	l.Argv = slices.Concat(l.Argv, []string{"-n", strconv.Itoa(m.Ranks), m.Self}, rank.arguments())
-	l.watch = watch{launcher: family, roll: private.Path, expected: m.Ranks, patterns: failureLines()}
+	l.watch = watch{traps: trapsFor(family), roll: private.Path, expected: m.Ranks, patterns: failureLines()}
 	if len(m.Hosts) > 0 {
 		l.expected = 1 // other nodes cannot reach the roll
 	}
@@ -79,19 +82,19 @@ func (m MPI) Plan() (*Launch, error) {
 
 func (l *Launch) forOpenMPI(m MPI, network string) {
 	l.unlessGiven("--allow-run-as-root")
-	l.unlessGiven("--oversubscribe")
-	// Bound, every launch would start at core 0.
-	l.unlessGiven("--bind-to", "none")
-	l.Env = l.Env.With(mpichTrap)
 	if network != "" {
-		l.Env = l.Env.WithDefaults("OMPI_MCA_btl_tcp_if_include="+network, "OMPI_MCA_oob_tcp_if_include="+network)
+		l.Env = l.Env.WithDefaults("OMPI_MCA_btl_tcp_if_include="+network, "OMPI_MCA_oob_tcp_if_include="+network, "PRTE_MCA_prte_if_include="+network)
 	}
 	if len(m.Hosts) > 0 {
 		l.Argv = append(l.Argv, "--host", hostSlots(m.Hosts, m.Ranks))
 		return
 	}
+	// With this option Open MPI 5 would put every rank on the first host, and pass over a number of cores for each.
+	if !slices.ContainsFunc(l.Argv, func(arg string) bool { return strings.Contains(strings.ToLower(arg), ":pe=") }) {
+		l.unlessGiven("--oversubscribe")
+	}
 	// Concurrent launches would race to create and remove one session folder.
-	l.Env = l.Env.WithDefaults("OMPI_MCA_orte_tmpdir_base=" + l.folders[0].Path)
+	l.Env = l.Env.WithDefaults("OMPI_MCA_orte_tmpdir_base="+l.folders[0].Path, "PRTE_MCA_prte_tmpdir_base="+l.folders[0].Path)
 	if memory, err := newSharedMemory(); err == nil {
 		l.folders = append(l.folders, memory)
 		for _, component := range []string{"btl_vader", "btl_sm", "osc_sm", "osc_rdma"} {
@@ -101,7 +104,6 @@ func (l *Launch) forOpenMPI(m MPI, network string) {
 }
 
 func (l *Launch) forMPICH(m MPI, network string) {
-	l.Env = l.Env.With(openMPITrap)
 	if network != "" {
 		l.unlessGiven("-iface", network)
 	}
@@ -124,8 +126,21 @@ func (l *Launch) unlessGiven(option ...string) {
 
 // Close removes the files of the launch, which mpirun leaves behind when it is killed.
 func (l *Launch) Close() {
+	if name, err := os.ReadFile(filepath.Join(l.folders[0].Path, jobNameFile)); err == nil {
+		removeMPICHMemory(name)
+	}
 	for _, folder := range l.folders {
 		folder.Remove()
+	}
+}
+
+// removeMPICHMemory removes the files that MPICH 5 names after a job. It cannot be given a folder for them.
+func removeMPICHMemory(jobName []byte) {
+	hash := fnv.New32a()
+	hash.Write(jobName)
+	files, _ := filepath.Glob(fmt.Sprintf("%s/mpich_*_%x_*", sharedMemory, hash.Sum32()))
+	for _, file := range files {
+		_ = os.Remove(file)
 	}
 }
 

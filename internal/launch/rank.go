@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"syscall"
 
+	"ctestrun/internal/environ"
 	"ctestrun/internal/gpu"
 	"ctestrun/internal/proc"
 	"ctestrun/internal/result"
@@ -23,13 +24,14 @@ const RankCommand = "__rank"
 // Rank is what mpirun starts in place of the program. Launchers differ in how
 // they report a rank, and would take a lone ":" among its arguments for their own.
 type Rank struct {
+	Launcher   string // its family
 	Roll       string // a folder in which each rank signs for its start and its success
 	Argv       []string
 	LeaderArgs []string
 }
 
 func (r Rank) arguments() []string {
-	args := []string{RankCommand, "--roll=" + r.Roll}
+	args := []string{RankCommand, "--launcher=" + r.Launcher, "--roll=" + r.Roll}
 	for _, arg := range r.Argv {
 		args = append(args, "--arg="+arg)
 	}
@@ -54,16 +56,19 @@ func (r Rank) Run() (int, error) {
 	ended := make(chan os.Signal, 1)
 	signal.Notify(ended, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	defer signal.Stop(ended)
-	program := exec.Command(r.Argv[0], r.Argv[1:]...)
-	program.Env = gpu.ForRank(os.Environ(), local)
-	program.Stdin, program.Stdout, program.Stderr = os.Stdin, os.Stdout, os.Stderr
 	r.sign(startedPrefix + rank)
-	if err := program.Start(); err != nil {
-		fmt.Fprintln(os.Stderr, "ctestrun:", err)
-		fmt.Fprintf(os.Stderr, failureFormat, rank, StatusCannotRun)
-		return StatusCannotRun, nil
+	var relay *pmiRelay
+	if family(r.Launcher) == mpich {
+		// Without a relay the program talks to Hydra itself.
+		if relay, _ = newPMIRelay(); relay != nil {
+			defer relay.hangUp()
+		}
 	}
-	status := proc.Await(program).Status()
+	status, err := r.runProgram(gpu.ForRank(os.Environ(), local), relay)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "ctestrun:", err)
+		status = StatusCannotRun
+	}
 	switch {
 	case len(ended) > 0, status == result.ExitSignal+int(syscall.SIGTERM):
 		// A rank that the launcher ended is not the cause.
@@ -73,6 +78,34 @@ func (r Rank) Run() (int, error) {
 		fmt.Fprintf(os.Stderr, failureFormat, rank, status)
 	}
 	return status, nil
+}
+
+func (r Rank) runProgram(env environ.List, relay *pmiRelay) (int, error) {
+	for _, t := range trapsFor(family(r.Launcher)) {
+		env = env.With(t.variable)
+	}
+	if relay != nil {
+		env = env.With(fmt.Sprintf("%s=%d", pmiVariable, relay.theirs.Fd()))
+	}
+	program := exec.Command(r.Argv[0], r.Argv[1:]...)
+	program.Env, program.Stdin, program.Stdout, program.Stderr = env, os.Stdin, os.Stdout, os.Stderr
+	if err := program.Start(); err != nil {
+		return 0, err
+	}
+	if relay == nil {
+		return proc.Await(program).Status(), nil
+	}
+	go relay.run(r.noteJob, program.Process.Kill)
+	status := proc.Await(program).Status()
+	return cmp.Or(int(relay.abortStatus.Load()), status), nil
+}
+
+// noteJob never truncates, since every rank writes the same name and any may be killed while it does.
+func (r Rank) noteJob(name []byte) {
+	if file, err := os.OpenFile(filepath.Join(r.Roll, jobNameFile), os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
+		_, _ = file.Write(name)
+		_ = file.Close()
+	}
 }
 
 func (r Rank) sign(name string) {

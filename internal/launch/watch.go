@@ -1,7 +1,6 @@
 package launch
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -20,6 +19,7 @@ const (
 const (
 	startedPrefix = "started-"
 	passedPrefix  = "passed-"
+	jobNameFile   = "job-name"
 	failureFormat = "ctestrun: rank %s exited with status %d\n"
 )
 
@@ -31,7 +31,7 @@ type Failure struct {
 
 // watch follows the output of mpirun.
 type watch struct {
-	launcher family
+	traps    []trap
 	roll     string
 	expected int
 	failures []Failure
@@ -50,11 +50,10 @@ func failureLines() []*regexp.Regexp {
 }
 
 func (w *watch) Write(lines []byte) (int, error) {
-	switch {
-	case w.launcher == mpich && openMPIComplains(lines):
-		w.needed = openMPI
-	case bytes.Contains(lines, []byte("fd="+mpichTrapValue)):
-		w.needed = mpich
+	for _, t := range w.traps {
+		if t.complaint.Match(lines) {
+			w.needed = t.catches
+		}
 	}
 	for _, pattern := range w.patterns {
 		for _, match := range pattern.FindAllSubmatch(lines, -1) {
@@ -66,13 +65,6 @@ func (w *watch) Write(lines []byte) (int, error) {
 		}
 	}
 	return len(lines), nil
-}
-
-// openMPIComplains looks for any sign of Open MPI's failed start, since under
-// load it loses some of its messages, and then says only that it could not unpack them.
-func openMPIComplains(lines []byte) bool {
-	signs := []string{"Component: " + openMPITrapValue, "mca_pml_base_open() failed", "*** An error occurred in MPI_Init", "ORTE_ERROR_LOG"}
-	return slices.ContainsFunc(signs, func(sign string) bool { return bytes.Contains(lines, []byte(sign)) })
 }
 
 // Failures lists the ranks that failed, given the status of mpirun itself.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"ctestrun/internal/environ"
+	"ctestrun/internal/launch"
 )
 
 // withoutShape drops the variables that give the size, place and binding of a
@@ -58,7 +59,7 @@ func changed(base, changes []string) []string {
 // testEnv is what tests start from on a node, given the environment of its step.
 func testEnv(step environ.List, host string) []string {
 	// A test's own srun must not wait for the CPUs that the worker holds.
-	env := environ.List(withoutShape(step)).With("SLURM_OVERLAP=1")
+	env := launch.WithoutSrun(withoutShape(step)).With("SLURM_OVERLAP=1")
 	if _, set := env.Lookup("HOSTNAME"); set {
 		env = env.With("HOSTNAME=" + host)
 	}

@@ -24,8 +24,8 @@ int main(int argc, char **argv) {
   const char *mode = argc > 1 ? argv[1] : "";
   char host[256] = "", line[4096];
   int rank, size, one = 1, total;
-  int cores = usable_cores();
   MPI_Init(&argc, &argv);
+  int cores = usable_cores(); /* Intel MPI binds in MPI_Init */
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   MPI_Allreduce(&one, &total, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
@@ -44,7 +44,7 @@ int main(int argc, char **argv) {
     MPI_Barrier(MPI_COMM_WORLD);
     if (rank == 0) {
       FILE *ready = fopen("ready", "w");
-      fprintf(ready, "%s\n", variable("OMPI_MCA_btl_vader_backing_directory"));
+      fputs("yes\n", ready);
       fclose(ready);
     }
     sleep(600);
@@ -53,7 +53,10 @@ int main(int argc, char **argv) {
     if (strcmp(mode, "exit") == 0) exit(7);
     if (strcmp(mode, "leave") == 0) exit(0);
     if (strcmp(mode, "crash") == 0) abort();
-    if (strcmp(mode, "abort") == 0) MPI_Abort(MPI_COMM_WORLD, 9);
+    if (strcmp(mode, "abort") == 0) {
+      fputs("giving up\n", stderr);
+      MPI_Abort(MPI_COMM_WORLD, 9);
+    }
   }
   MPI_Barrier(MPI_COMM_WORLD);
   MPI_Finalize();

@@ -1,0 +1,5 @@
+package launch
+
+import "errors"
+
+func newPMIRelay() (*pmiRelay, error) { return nil, errors.ErrUnsupported }
