@@ -7,9 +7,9 @@ import (
 	"io/fs"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"ctestrun/internal/launch"
 	"ctestrun/internal/proc"
@@ -56,11 +56,6 @@ func (o Outcome) Report() string {
 	return text.String()
 }
 
-// timeLimit is the cause with which a command's own limit ends its context.
-type timeLimit time.Duration
-
-func (t timeLimit) Error() string { return "timed out after " + time.Duration(t).String() }
-
 func interrupted(cause error) Outcome {
 	v := verdict{Status: result.Failed, Kind: result.KindTimeout, Message: cause.Error(), Exit: result.ExitDeadline}
 	if stop, ok := errors.AsType[result.Stop](cause); ok {
@@ -104,23 +99,25 @@ func (f failure) crashed() bool {
 	return exitOf(f.status).Signal != 0 || uint32(f.status) >= firstException && uint32(f.status) <= lastException
 }
 
-func (t *team) judge(cause error) Outcome {
+func (t *team) judge(ending proc.Ending) Outcome {
 	switch {
-	case cause != nil:
-		return interrupted(cause)
+	case ending.Cause != nil:
+		return interrupted(ending.Cause)
 	case t.mpi != nil:
 		return t.judgeMPI()
 	}
 	var failures []failure
 	var detail strings.Builder
-	for _, m := range t.failed {
-		f := failure{m.exit.Status(), m.exit.String()}
+	for _, rank := range ending.Failed {
+		exit := t.processes[rank].Wait()
+		f := failure{exit.Status(), exit.String()}
 		if t.spec.Ranks > 0 {
-			f = rankFailure(m.rank, m.exit)
+			f = rankFailure(rank, exit)
 		}
 		failures = append(failures, f)
-		for _, line := range m.output.lines() {
-			fmt.Fprintf(&detail, "[rank %d] %s", m.rank, line)
+		lines := slices.Collect(strings.Lines(t.tails[rank].Text(false)))
+		for _, line := range lines[max(0, len(lines)-tailLines):] {
+			fmt.Fprintf(&detail, "[rank %d] %s", rank, line)
 		}
 	}
 	outcome := Outcome{verdict: t.spec.verdictOn(failures)}
@@ -131,7 +128,7 @@ func (t *team) judge(cause error) Outcome {
 }
 
 func (t *team) judgeMPI() Outcome {
-	exit := t.members[0].exit
+	exit := t.processes[0].Wait()
 	ranks, err := t.mpi.Failures(exit.Status())
 	switch {
 	case err != nil:

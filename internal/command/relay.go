@@ -5,8 +5,6 @@ import (
 	"context"
 	"io"
 	"os"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -134,26 +132,4 @@ func (r *relay) drain(ctx context.Context) bool {
 		r.abandoned.Store(true)
 		return false
 	}
-}
-
-// tail keeps the end of what is written to it.
-type tail struct{ text []byte }
-
-// About a screenful.
-const (
-	tailBytes = 8 << 10
-	tailLines = 40
-)
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.text = append(t.text, p...)
-	if len(t.text) > 2*tailBytes {
-		t.text = append(t.text[:0], t.text[len(t.text)-tailBytes:]...)
-	}
-	return len(p), nil
-}
-
-func (t *tail) lines() []string {
-	lines := slices.Collect(strings.Lines(string(t.text)))
-	return lines[max(0, len(lines)-tailLines):]
 }

@@ -28,12 +28,8 @@ type Supervisor struct {
 
 // Run runs the command until it ends, its time is up, or stop ends.
 func (s Supervisor) Run(stop context.Context, spec Spec) Outcome {
-	ctx := stop
-	if spec.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(stop, spec.Timeout, timeLimit(spec.Timeout))
-		defer cancel()
-	}
+	ctx, cancel := proc.WithTimeLimit(stop, spec.Timeout)
+	defer cancel()
 	outcome, err := s.run(ctx, spec)
 	if err != nil {
 		outcome = unstarted(err)

@@ -23,7 +23,7 @@ func Request(ctx context.Context, self string, options []string, say func(string
 	said := &remarks{progress: say}
 	defer said.stopProgress()
 	argv := slices.Concat([]string{"salloc", "--no-kill", "--job-name=ctestrun"}, options, []string{self, GrantedCommand})
-	salloc, err := startEscorted(self, argv, nil, said)
+	salloc, err := startWatched(self, argv, nil, said)
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +31,7 @@ func Request(ctx context.Context, self string, options []string, say func(string
 	l := newLink(ctx, salloc.output, salloc.input)
 	m, err := l.receive(ctx, math.MaxInt)
 	if err == nil {
-		// After an answer the escort lets the job end by itself, and so go on record as completed.
+		// After an answer the watchdog lets the job end by itself, and so go on record as completed.
 		err = l.send(message{})
 	}
 	if err == nil {

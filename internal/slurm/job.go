@@ -32,7 +32,7 @@ type Job struct {
 
 	env     environ.List
 	devices map[string]devices // by node
-	salloc  *escorted          // nil unless the job is ours
+	salloc  *watched           // nil unless the job is ours
 }
 
 // Surrounding returns the job that this process runs in, or nil.

@@ -41,7 +41,7 @@ type Remote struct {
 	CPUs int
 	GPUs gpu.Pool
 
-	srun *escorted
+	srun *watched
 	said remarks
 	link *link
 	// lag is how far the node's clock is behind ours.
@@ -74,7 +74,7 @@ func (c Coordinator) Start(ctx context.Context, job *Job) ([]*Remote, []error) {
 }
 
 func (r *Remote) start(ctx context.Context, c Coordinator, job *Job) (err error) {
-	r.srun, err = startEscorted(c.Self, slices.Concat(
+	r.srun, err = startWatched(c.Self, slices.Concat(
 		[]string{"srun", "--nodes=1", "--ntasks=1", "--nodelist=" + r.Name, "--job-name=ctestrun"},
 		[]string{"--overlap", "--cpu-bind=none", "--mpi=none", "--export=ALL"},
 		job.devices[r.Name].stepOptions(),
@@ -108,7 +108,7 @@ func (r *Remote) greet(ctx context.Context, version string) error {
 		return &fault.Error{Exit: hello.Exit, Err: errors.New(hello.Failure)}
 	default:
 		r.CPUs, r.GPUs, r.lag = hello.CPUs, hello.GPUs, time.Since(hello.Clock)
-		return r.link.send(message{}) // from here on the escort gives the worker time to leave
+		return r.link.send(message{}) // from here on the watchdog gives the worker time to leave
 	}
 }
 

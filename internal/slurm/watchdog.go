@@ -13,7 +13,7 @@ import (
 )
 
 // EscortCommand is the hidden subcommand that calls Escort.
-const EscortCommand = "__escort"
+const EscortCommand = "__watchdog"
 
 const (
 	// leaveTime is how long a command gets to end by itself once its input has.
@@ -22,8 +22,8 @@ const (
 	hangUpTime = 3 * time.Second
 )
 
-// Escort runs salloc or srun, and sees it out when the input ends. Killed
-// outright, they would leave their job or step behind. So the escort outlives
+// Escort is a watchdog: it runs salloc or srun, and ends it when the input ends. Killed
+// outright, they would leave their job or step behind. So the watchdog outlives
 // a run that is killed, which to it is just the end of the input.
 func Escort(argv []string) error {
 	if err := proc.Outlive(); err != nil {
@@ -64,16 +64,16 @@ func (w lossy) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
-// escorted is a command under Escort, as the run sees it.
-type escorted struct {
+// watched is a command under a watchdog, as the run sees it.
+type watched struct {
 	input, output *os.File
 	// done is closed once it has exited and all its remarks are passed on.
 	done chan struct{}
 }
 
-// startEscorted starts a command whose standard error goes to remarks.
-func startEscorted(self string, argv, env []string, remarks io.Writer) (*escorted, error) {
-	e := &escorted{done: make(chan struct{})}
+// startWatched starts a command whose standard error goes to remarks.
+func startWatched(self string, argv, env []string, remarks io.Writer) (*watched, error) {
+	e := &watched{done: make(chan struct{})}
 	stdin, input, inErr := os.Pipe()
 	output, stdout, outErr := os.Pipe()
 	defer stdin.Close()
@@ -97,7 +97,7 @@ func startEscorted(self string, argv, env []string, remarks io.Writer) (*escorte
 }
 
 // end returns when the command has ended, or should have. It may be called more than once.
-func (e *escorted) end() {
+func (e *watched) end() {
 	_, _ = e.input.Close(), e.output.Close()
 	select {
 	case <-e.done:
