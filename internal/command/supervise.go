@@ -64,46 +64,46 @@ func (s Supervisor) Print(outcome Outcome) {
 }
 
 func (s Supervisor) run(ctx context.Context, spec Spec) (Outcome, error) {
-	job, err := spec.job()
+	program, err := spec.program()
 	if err != nil {
 		return Outcome{}, err
 	}
 	t := &team{Supervisor: s, spec: spec, relay: &relay{witness: s.Copy}}
-	processes := []launch.Process{job.Process}
+	processes := []launch.Process{program.Process}
 	switch {
 	case spec.usesMPI():
-		if t.mpi, err = s.planMPI(ctx, spec, job); err != nil {
+		if t.mpi, err = s.planMPI(ctx, spec, program); err != nil {
 			return Outcome{}, err
 		}
 		defer t.mpi.Close()
 		processes[0] = t.mpi.Process
 	case spec.Ranks > 0:
-		if processes, err = job.EnvRanks(); err != nil {
+		if processes, err = program.EnvRanks(); err != nil {
 			return Outcome{}, err
 		}
 	}
 	return t.run(ctx, processes)
 }
 
-func (s Spec) job() (launch.Job, error) {
-	job := launch.Job{Dir: s.Dir, Ranks: s.Ranks, LeaderArgs: s.LeaderArgs}
-	job.Env = environ.List(os.Environ())
+func (s Spec) program() (launch.Program, error) {
+	program := launch.Program{Dir: s.Dir, Ranks: s.Ranks, LeaderArgs: s.LeaderArgs}
+	program.Env = environ.List(os.Environ())
 	if s.Dir != "" {
 		if info, err := os.Stat(s.Dir); err != nil || !info.IsDir() {
-			return job, fmt.Errorf("the directory %s does not exist", s.Dir)
+			return program, fmt.Errorf("the directory %s does not exist", s.Dir)
 		}
-		job.Env = job.Env.With("PWD=" + s.Dir)
+		program.Env = program.Env.With("PWD=" + s.Dir)
 	}
-	job.Env = job.Env.With(s.Env...)
-	job.Argv = s.Argv
+	program.Env = program.Env.With(s.Env...)
+	program.Argv = s.Argv
 	if s.Shell != "" {
-		job.Argv = proc.Shell(s.Shell)
+		program.Argv = proc.Shell(s.Shell)
 	}
-	return job, nil
+	return program, nil
 }
 
-func (s Supervisor) planMPI(ctx context.Context, spec Spec, job launch.Job) (*launch.Launch, error) {
-	mpi := launch.MPI{Job: job, Mpirun: spec.Mpirun, Interfaces: spec.Interfaces, Self: s.Self}
+func (s Supervisor) planMPI(ctx context.Context, spec Spec, program launch.Program) (*launch.Launch, error) {
+	mpi := launch.MPI{Program: program, Mpirun: spec.Mpirun, Interfaces: spec.Interfaces, Self: s.Self}
 	if spec.Nodes > 1 {
 		if len(spec.Hosts) < spec.Nodes {
 			return nil, fmt.Errorf("the command needs %d nodes, but was given %d", spec.Nodes, len(spec.Hosts))

@@ -112,7 +112,7 @@ func (m MPI) survey() ([]host, error) {
 	return hosts, nil
 }
 
-// spread readies the job for its hosts, and returns the interface between them, if one was chosen.
+// spread readies the program for its hosts, and returns the interface between them, if one was chosen.
 func (m *MPI) spread() (string, error) {
 	m.Env = forHosts(m.Env, m.Hosts, m.Ranks)
 	if len(m.Hosts) == 0 {

@@ -17,9 +17,9 @@ import (
 // sharedMemory is where MPI keeps files that it removes only after a clean end.
 const sharedMemory = "/dev/shm"
 
-// MPI is a job for mpirun.
+// MPI is a program for mpirun.
 type MPI struct {
-	Job
+	Program
 	Mpirun     []string // the launcher, or "" to find one, and the user's arguments for it
 	Hosts      []string // several nodes of a Slurm allocation, or none
 	Interfaces []string // candidates for the network between Hosts

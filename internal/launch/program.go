@@ -17,8 +17,8 @@ type Process struct {
 	Env  environ.List
 }
 
-// Job is a program to run on several ranks.
-type Job struct {
+// Program is what to run on several ranks.
+type Program struct {
 	Process
 	Dir        string
 	Ranks      int
@@ -26,18 +26,18 @@ type Job struct {
 }
 
 // EnvRanks returns a process for each rank, with the variables that torchrun would give it.
-func (j Job) EnvRanks() ([]Process, error) {
+func (p Program) EnvRanks() ([]Process, error) {
 	port, err := freePort()
 	if err != nil {
 		return nil, fmt.Errorf("finding a free MASTER_PORT: %w", err)
 	}
-	size := strconv.Itoa(j.Ranks)
-	shared := j.Env.With("WORLD_SIZE="+size, "LOCAL_WORLD_SIZE="+size, "MASTER_ADDR="+loopback, "MASTER_PORT="+port)
-	ranks := make([]Process, j.Ranks)
+	size := strconv.Itoa(p.Ranks)
+	shared := p.Env.With("WORLD_SIZE="+size, "LOCAL_WORLD_SIZE="+size, "MASTER_ADDR="+loopback, "MASTER_PORT="+port)
+	ranks := make([]Process, p.Ranks)
 	for i := range ranks {
-		ranks[i] = Process{Argv: j.Argv, Env: gpu.ForRank(shared.With("RANK="+strconv.Itoa(i)), i)}
+		ranks[i] = Process{Argv: p.Argv, Env: gpu.ForRank(shared.With("RANK="+strconv.Itoa(i)), i)}
 	}
-	ranks[0].Argv = slices.Concat(j.Argv, j.LeaderArgs)
+	ranks[0].Argv = slices.Concat(p.Argv, p.LeaderArgs)
 	return ranks, nil
 }
 
