@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
 	"os/exec"
@@ -12,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/sys/unix"
 
@@ -38,6 +40,7 @@ func commands(t *testing.T) map[string]command {
 			}
 		}),
 		"agrees":   positive("REPORT CTEST-REPORT", 2, checkAgreement),
+		"cmpjson":  positive("FILE FILE", 2, compareJSON),
 		"exits":    positive("CODE COMMAND...", 2, exits),
 		"await":    positive("FILE [PATTERN]", 1, await),
 		"signal":   positive("NAME", 1, job.signal),
@@ -78,6 +81,16 @@ func checkExit(ts *testscript.TestScript, code int, want string) {
 	}
 	if !oneOf(want, strconv.Itoa(code)) {
 		ts.Fatalf("exit code %d, want %s", code, want)
+	}
+}
+
+func compareJSON(ts *testscript.TestScript, files []string) {
+	var values [2]any
+	for i := range values {
+		ts.Check(json.Unmarshal([]byte(ts.ReadFile(files[i])), &values[i]))
+	}
+	if diff := cmp.Diff(values[0], values[1]); diff != "" {
+		ts.Fatalf("the values differ (-%s +%s):\n%s", files[0], files[1], diff)
 	}
 }
 

@@ -25,8 +25,8 @@ const (
 	// scriptLimit ends a script that hangs. It is shorter than the sleep in bin/hang.
 	scriptLimit = 3 * time.Minute
 
-	// A line that says only "padding" stands for nothing in one run of its script and, in
-	// another, for enough plain tests to put a parallel run on the fast path.
+	// A line that says only "padding" stands for nothing, and in one more run of
+	// its script for so many plain tests that those of the script share their ctests.
 	paddingLine   = "\npadding\n"
 	paddingTests  = 210
 	paddingPrefix = "zz-padding-"
@@ -38,7 +38,7 @@ const (
 // dependsOnVersion reports whether an area runs on every ctest, and not on the first alone.
 func dependsOnVersion(area string) bool {
 	return slices.Contains([]string{
-		"batch", "deadline", "dropin", "fastpath", "gpus", "junit", "listing", "processes", "retry", "select",
+		"batch", "deadline", "dropin", "gpus", "junit", "listing", "processes", "reading", "retry", "schedule", "select",
 	}, area)
 }
 
@@ -68,7 +68,7 @@ func TestScript(t *testing.T) {
 				continue
 			}
 			t.Run(name, s.run)
-			if bytes.Contains(text, []byte(paddingLine)) {
+			if (i == len(ctests)-1 || !dependsOnVersion(area)) && bytes.Contains(text, []byte(paddingLine)) {
 				s.padded = true
 				t.Run(name+"-padded", s.run)
 			}

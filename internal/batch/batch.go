@@ -22,7 +22,7 @@ type Batch struct {
 	transcript transcript
 	cases      []*caseRun // as given to New; duplicates share one
 	skips      bool
-	timeout    time.Duration // of each case; 0 if it has none of its own
+	timeout    time.Duration // of each case; 0 is none
 }
 
 // framework is what differs between GoogleTest and Catch2.
@@ -50,7 +50,7 @@ func (b *Batcher) New(cases []*ctest.Test, scratchDir string, limits ctest.Limit
 	first := cases[0]
 	shared, _ := b.define(first)
 	key := shared.key(first)
-	batch := &Batch{skips: shared.skips, transcript: transcript{limits: limits, byName: map[string]*caseRun{}}}
+	batch := &Batch{skips: shared.skips, timeout: first.Timeout, transcript: transcript{limits: limits, byName: map[string]*caseRun{}}}
 	var selectors []string
 	for i, t := range cases {
 		d, ok := b.define(t)
@@ -63,10 +63,6 @@ func (b *Batcher) New(cases []*ctest.Test, scratchDir string, limits ctest.Limit
 		}
 		batch.cases = append(batch.cases, batch.transcript.byName[d.name])
 	}
-	if first.Timeout != nil {
-		batch.timeout = *first.Timeout
-	}
-
 	batch.framework = &gtest{skips: shared.skips}
 	if shared.catch != notCatch {
 		batch.framework = &catch{version: shared.catch, skips: shared.skips}
@@ -81,9 +77,7 @@ func (b *Batcher) New(cases []*ctest.Test, scratchDir string, limits ctest.Limit
 	batch.test = ctest.Test{
 		Name:    fmt.Sprintf("batch of %d from %s", len(cases), first.Name),
 		Command: slices.Concat(shared.before, arguments, shared.after),
-		Dir:     first.Dir, Locks: first.Locks, Processors: first.Processors, Serial: first.Serial,
-		Properties: shared.properties, Added: shared.added,
-		Timeout: new(time.Duration), Complete: true,
+		Dir:     first.Dir, Folder: first.Folder, Properties: shared.properties,
 	}
 	return batch, nil
 }

@@ -153,7 +153,7 @@ func TestCatch2(t *testing.T) {
 func gtestNamed(name string) *ctest.Test {
 	return &ctest.Test{
 		Name: name, Command: []string{"/bin/cases", "--gtest_filter=" + name}, Dir: "/build",
-		Properties: []ctest.Property{gtestSkipProperty()}, Timeout: new(time.Minute), Complete: true,
+		Properties: []ctest.Property{gtestSkipProperty()}, Timeout: time.Minute,
 	}
 }
 

@@ -2,7 +2,6 @@ package batch
 
 import (
 	"fmt"
-	"slices"
 	"sync"
 
 	"ctestrun/internal/ctest"
@@ -23,7 +22,6 @@ type definition struct {
 	selector, name string
 	before, after  []string // the command line around the selector
 	properties     []ctest.Property
-	added          []ctest.Property
 	// skips says that ctest reports a case that skips itself as skipped.
 	skips bool
 }
@@ -39,17 +37,13 @@ func (b *Batcher) Key(t *ctest.Test) (key string, ok bool) {
 }
 
 func (d *definition) key(t *ctest.Test) string {
-	timeout := int64(-1)
-	if t.Timeout != nil {
-		timeout = int64(*t.Timeout)
-	}
-	return fmt.Sprintf("%q%q%q%q%q%q %d %d %t %t %d",
-		d.before, d.after, t.Dir, d.properties, d.added, t.Locks, d.catch, t.Processors, t.Serial, d.skips, timeout)
+	return fmt.Sprintf("%q%q%q%q%q %d %d %t %t %t %d",
+		d.before, d.after, t.Dir, d.properties, t.Locks, d.catch, t.Processors, t.Serial, t.Pinned, d.skips, t.Timeout)
 }
 
 func (b *Batcher) define(t *ctest.Test) (d definition, ok bool) {
-	tied := len(t.Depends)+len(t.FixturesRequired) > 0 || t.IsFixture() || t.ResourceGroups
-	if !t.Complete || t.Disabled || tied || len(t.Command) < 2 {
+	tied := len(t.Depends)+len(t.FixturesRequired) > 0 || t.IsFixture()
+	if t.Disabled || tied || len(t.Command) < 2 {
 		return d, false
 	}
 	d, ok = gtestCase(t.Command)
@@ -78,7 +72,6 @@ func (d *definition) takeProperties(t *ctest.Test, skip ctest.Property) bool {
 			return false
 		}
 	}
-	d.added = slices.DeleteFunc(slices.Clone(t.Added), func(p ctest.Property) bool { return p.Name == "COST" })
 	return true
 }
 

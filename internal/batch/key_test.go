@@ -27,7 +27,6 @@ func TestKeyOfGoogleTestCases(t *testing.T) {
 		"the same key": {
 			withArguments("--gtest_filter=N/B.c/0", "--gtest_color=yes"),
 			func(t *ctest.Test) { t.Name, t.Labels, t.Cost = "pretty", []string{"gpu"}, 3 },
-			func(t *ctest.Test) { t.Added = []ctest.Property{{Name: "COST", Value: "2"}} },
 		},
 		"another key": {
 			withArguments("--gtest_filter=A.a", "--gtest_also_run_disabled_tests"),
@@ -35,7 +34,7 @@ func TestKeyOfGoogleTestCases(t *testing.T) {
 			withProperty("ENVIRONMENT", "A=1"),
 			func(t *ctest.Test) { t.Dir = "/other" },
 			func(t *ctest.Test) { t.Properties = nil },
-			func(t *ctest.Test) { t.Timeout = new(time.Second) },
+			func(t *ctest.Test) { t.Timeout = time.Second },
 			func(t *ctest.Test) { t.Locks = []string{"port"} },
 			func(t *ctest.Test) { t.Processors = 2 },
 			func(t *ctest.Test) { t.Serial = true },
@@ -47,12 +46,11 @@ func TestKeyOfGoogleTestCases(t *testing.T) {
 			withArguments("--gtest_filter=A.a", "--gtest_output=xml:a.xml"),
 			withProperty("WILL_FAIL", "true"), withProperty("PASS_REGULAR_EXPRESSION", "x"), withProperty("FAIL_REGULAR_EXPRESSION", "x"),
 			withProperty("SKIP_REGULAR_EXPRESSION", "x"), withProperty("SKIP_RETURN_CODE", "4"),
-			func(t *ctest.Test) { t.Complete = false },
 			func(t *ctest.Test) { t.Disabled = true },
 			func(t *ctest.Test) { t.Depends = []string{"x"} },
 			func(t *ctest.Test) { t.FixturesRequired = []string{"x"} },
 			func(t *ctest.Test) { t.FixturesSetup = []string{"x"} },
-			func(t *ctest.Test) { t.ResourceGroups = true },
+			withProperty("RESOURCE_GROUPS", "gpus:1"),
 		},
 	} {
 		for _, change := range changes {
@@ -94,7 +92,7 @@ func TestOnlyAProgramThatHoldsCatch2IsTakenForOne(t *testing.T) {
 			t.Errorf("%.30q is version %d, want %d", content, got, want)
 		}
 	}
-	driver := &ctest.Test{Name: "adds", Command: []string{program(t, "a test driver"), "adds"}, Complete: true}
+	driver := &ctest.Test{Name: "adds", Command: []string{program(t, "a test driver"), "adds"}}
 	if _, ok := new(Batcher).Key(driver); ok {
 		t.Error("a test driver got a key")
 	}
@@ -111,7 +109,7 @@ func TestKeyOfCatch2Commands(t *testing.T) {
 		},
 	} {
 		for _, args := range commands {
-			if _, ok := b.Key(&ctest.Test{Name: "unit:" + args[0], Command: slices.Concat([]string{path}, args), Complete: true}); ok != want {
+			if _, ok := b.Key(&ctest.Test{Name: "unit:" + args[0], Command: slices.Concat([]string{path}, args)}); ok != want {
 				t.Errorf("%q: batchable is %v", args, ok)
 			}
 		}

@@ -35,12 +35,9 @@ func must[T any](value T, err error) T {
 func build(t *testing.T, framework, prefix string) *project {
 	t.Helper()
 	dir, keeper := testkit.Cases(t, framework, prefix), must(sharedKeeper())
-	program := ctest.Program{Path: must(exec.LookPath("ctest")), Env: os.Environ(), Keeper: keeper, Scratch: t.TempDir()}
+	program := ctest.Program{Path: must(exec.LookPath("ctest")), Env: os.Environ(), Keeper: keeper, Self: testkit.Binary(t), Scratch: t.TempDir()}
 	tree := must(ctest.Open(t.Context(), program, dir, ctest.Options{}))
 	if err := tree.List(t.Context()); err != nil {
-		t.Fatal(err)
-	}
-	if err := tree.Probe(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	return &project{tree: tree}
@@ -65,18 +62,17 @@ type listener struct {
 	attempt result.Attempt
 }
 
-func (*listener) Announced(int)                    {}
-func (*listener) Launched(int)                     {}
-func (*listener) PassedOver(int)                   {}
-func (*listener) Stranger(string)                  {}
-func (l *listener) Printed(_ int, text []byte)     { l.line(bytes.TrimSuffix(text, []byte("\n"))) }
-func (l *listener) Judged(_ int, a result.Attempt) { l.attempt = a }
+func (*listener) Announced(int)             {}
+func (*listener) Launched()                 {}
+func (*listener) PassedOver()               {}
+func (l *listener) Printed(text []byte)     { l.line(bytes.TrimSuffix(text, []byte("\n"))) }
+func (l *listener) Judged(a result.Attempt) { l.attempt = a }
 
 // judge has ctest run one test. If hangs says so of a line, the test is ended as one that timed out.
 func (p *project) judge(t *testing.T, test ctest.Test, hangs func(line []byte) bool) result.Attempt {
 	t.Helper()
 	program := p.tree.Program
-	job := ctest.Job{Program: program.Path, Site: p.tree.Site, Env: program.Env, Parallel: 1, Tests: []ctest.Test{test}}
+	job := ctest.Job{Program: program.Path, Site: p.tree.Site, Env: program.Env, Tests: []ctest.Test{test}}
 	dir := must(job.Write(t.TempDir()))
 	r, w, err := os.Pipe()
 	if err != nil {

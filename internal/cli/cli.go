@@ -13,6 +13,7 @@ import (
 
 	"ctestrun/internal/config"
 	"ctestrun/internal/console"
+	"ctestrun/internal/ctest"
 	"ctestrun/internal/fault"
 	"ctestrun/internal/result"
 )
@@ -24,6 +25,11 @@ func (e exitStatus) Error() string { return "exit status " + strconv.Itoa(int(e)
 
 // Main runs one command and returns its exit code.
 func Main(version string, args []string) int {
+	// Every reading of a tree waits for this one, and it needs no flags.
+	if slices.Equal(args, []string{ctest.EnvironCommand}) {
+		_ = ctest.PrintEnviron(os.Stdout) // its reader sees whether it is whole
+		return 0
+	}
 	err := execute(Root(version), args)
 	if err == nil {
 		return 0

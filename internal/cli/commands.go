@@ -9,7 +9,7 @@ func commands() []*cobra.Command {
 		newWhyCommand(), newReportCommand(), newMergeCommand(), newHistoryCommand(), newVersionCommand(),
 
 		// These are hidden.
-		newLeaseCommand(), newWrapperCommand(), newRankCommand(), newInterfacesCommand(),
-		newWorkerCommand(), newEscortCommand(), newGrantedCommand(),
+		newWrapperCommand(), newRankCommand(), newInterfacesCommand(),
+		newWorkerCommand(), newWatchdogCommand(), newGrantedCommand(),
 	}
 }

@@ -2,61 +2,47 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"time"
 
+	"ctestrun/internal/config"
 	"ctestrun/internal/console"
 	"ctestrun/internal/ctest"
+	"ctestrun/internal/engine"
+	"ctestrun/internal/phrase"
 	"ctestrun/internal/plan"
 )
 
 // dryRun prints the plan, and runs neither step nor test.
-func (s *session) dryRun() error {
-	choosers, err := s.choosers()
-	if err != nil {
-		return err
-	}
-	graph, _, err := s.stepGraph(choosers)
+func dryRun(e engine.Engine, s *config.Settings) error {
+	preview, err := e.Preview(s)
 	if err != nil {
 		return err
 	}
 	out := bufio.NewWriter(os.Stdout)
-	defer out.Flush()
-	if lines := graph.Describe(); len(lines) > 0 && !s.SkipSteps {
+	if len(preview.Steps) > 0 {
 		fmt.Fprintln(out, "Steps")
-		for _, line := range lines {
-			fmt.Fprintln(out, " ", console.Printable(line))
-		}
 	}
-	empty, complete := emptiness{}, true
-	for i := range s.Suites {
-		suite := &s.Suites[i]
+	for _, line := range preview.Steps {
+		fmt.Fprintln(out, " ", console.Printable(line))
+	}
+	for _, sel := range preview.Suites {
+		suite := sel.Suite
 		fmt.Fprintln(out, console.Printable(strings.TrimSpace("Suite "+suite.Name)+" in "+suite.TestDir))
-		if !suite.CommandsOnly && !ctest.HasTests(suite.TestDir) && !s.bare(suite) && len(sharedNeeds(suite)) > 0 {
+		if sel.Plan == nil {
 			fmt.Fprintln(out, "  its tests are known once the steps have run")
-			complete = false
 			continue
 		}
-		sel, past, err := s.look(suite)
-		if err != nil {
-			return err
+		fmt.Fprintf(out, "  ctest %s, parallel level %d, serial retries %d, deadline %s\n  report %s\n  %s, the most urgent first\n",
+			sel.Version, suite.Parallel, suite.Retries, describeLimit(s.Deadline, suite.Deadline), console.Printable(suite.JUnit), phrase.Count(len(sel.Tests), "test"))
+		for _, i := range sel.Order() {
+			fmt.Fprintln(out, "   ", console.Printable(describeTest(&sel.Plan.Tests[i], &sel.Plan.Rules[i])))
 		}
-		p, err := s.planSuite(s.stop, sel, past)
-		if err != nil {
-			return err
-		}
-		empty.add(sel)
-		fmt.Fprintf(out, "  ctest %s, parallel level %d, serial retries %d, deadline %s\n  report %s\n",
-			sel.tree.Version, suite.Parallel, suite.Retries, describeLimit(s.Deadline, suite.Deadline), console.Printable(suite.JUnit))
-		describeTests(out, p, suite.Parallel, s.Slurm || s.GPUs != "")
 	}
-	if !complete {
-		return nil
-	}
-	return s.refuseEmpty(&empty)
+	return cmp.Or(flush(out), preview.Empty)
 }
 
 func describeLimit(whole, suite time.Duration) string {
@@ -69,23 +55,19 @@ func describeLimit(whole, suite time.Duration) string {
 	return whole.String()
 }
 
-func describeTests(out io.Writer, p *plan.Plan, slots int, spread bool) {
-	sliced, scheduled := p.Divide(p.Runnable(), slots, spread)
-	fmt.Fprintf(out, "  %d tests: %d scheduled by one ctest, %d in slices\n", len(p.Tests), len(scheduled), len(sliced))
-	for _, i := range append(scheduled, sliced...) {
-		line := p.Tests[i].Name
-		if spec := p.Commands[i]; spec != nil {
-			line += ": " + spec.Shell + console.CommandLine(spec.Argv...)
-		}
-		if p.Estimates[i] > 0 {
-			line += fmt.Sprintf("  (about %s)", p.Estimates[i].Round(time.Millisecond))
-		}
-		if p.Tests[i].Processors > 1 {
-			line += fmt.Sprintf("  (%d processors)", p.Tests[i].Processors)
-		}
-		if p.Batches[i] != "" {
-			line += "  (batched)"
-		}
-		fmt.Fprintln(out, "   ", console.Printable(line))
+func describeTest(test *ctest.Test, rules *plan.Rules) string {
+	line := test.Name
+	if spec := rules.Command; spec != nil {
+		line += ": " + spec.Shell + console.CommandLine(spec.Argv...)
 	}
+	if rules.Estimate > 0 {
+		line += fmt.Sprintf("  (about %s)", rules.Estimate.Round(time.Millisecond))
+	}
+	if test.Processors > 1 {
+		line += fmt.Sprintf("  (%d processors)", test.Processors)
+	}
+	if rules.Batch != "" {
+		line += "  (batched)"
+	}
+	return line
 }

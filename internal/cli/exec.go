@@ -10,6 +10,7 @@ import (
 
 	"ctestrun/internal/command"
 	"ctestrun/internal/config"
+	"ctestrun/internal/engine"
 	"ctestrun/internal/fault"
 	"ctestrun/internal/steps"
 )
@@ -40,7 +41,7 @@ the program could not be run, and 128+N after signal N.`,
 			if err := o.complete(args); err != nil {
 				return err
 			}
-			return guarded(cmd, func(p process) error { return exitWith(o.run(p)) })
+			return guarded(cmd, func(e engine.Engine) error { return exitWith(o.run(e)) })
 		},
 	}
 	flags := cmd.Flags()
@@ -82,18 +83,18 @@ func (o *execOptions) complete(args []string) (err error) {
 	return err
 }
 
-func (o *execOptions) run(p process) (int, error) {
+func (o *execOptions) run(e engine.Engine) (int, error) {
 	if err := emptyFolders(o.clean); err != nil {
 		return 0, err
 	}
-	supervisor, log := p.supervisor(), &steps.Log{Path: o.log}
+	supervisor, log := supervisor(e), &steps.Log{Path: o.log}
 	if err := log.Open(); err != nil {
 		return 0, fmt.Errorf("--log: %w", err)
 	}
 	if o.log != "" {
 		supervisor.Copy = log
 	}
-	outcome := supervisor.Run(p.stop, o.spec)
+	outcome := supervisor.Run(e.Stop, o.spec)
 	supervisor.Print(outcome)
 	fmt.Fprint(log, outcome.Report())
 	if err := log.Close(); err != nil {

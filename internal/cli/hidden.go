@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"ctestrun/internal/command"
+	"ctestrun/internal/engine"
 	"ctestrun/internal/launch"
-	"ctestrun/internal/node"
 	"ctestrun/internal/slurm"
 )
 
@@ -21,11 +21,11 @@ func newWrapperCommand() *cobra.Command {
 		Args:               cobra.MinimumNArgs(1),
 		DisableFlagParsing: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			p, err := takeCharge(cmd)
+			e, err := takeCharge(cmd)
 			if err != nil {
 				return err
 			}
-			return exitWith(p.supervisor().RunPrepared(p.stop, args[0]))
+			return exitWith(supervisor(e).RunPrepared(e.Stop, args[0]))
 		},
 	}
 }
@@ -52,17 +52,6 @@ func newInterfacesCommand() *cobra.Command {
 	}
 }
 
-func newLeaseCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:    node.LeaseCommand + " FILE",
-		Hidden: true,
-		// ctest appends the arguments that the user meant for the project's tests.
-		Args:               cobra.MinimumNArgs(1),
-		DisableFlagParsing: true,
-		RunE:               func(_ *cobra.Command, args []string) error { return node.AwaitRelease(args[0]) },
-	}
-}
-
 func newWorkerCommand() *cobra.Command {
 	var worker slurm.Worker
 	cmd := &cobra.Command{
@@ -70,9 +59,9 @@ func newWorkerCommand() *cobra.Command {
 		Hidden: true,
 		Args:   noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return guarded(cmd, func(p process) error {
-				worker.Keeper, worker.Self, worker.Version = p.keeper, p.self, p.version
-				return worker.Serve(p.stop, os.Stdin, os.Stdout)
+			return guarded(cmd, func(e engine.Engine) error {
+				worker.Keeper, worker.Self, worker.Version = e.Keeper, e.Self, e.Version
+				return worker.Serve(e.Stop, os.Stdin, os.Stdout)
 			})
 		},
 	}
@@ -81,13 +70,13 @@ func newWorkerCommand() *cobra.Command {
 	return cmd
 }
 
-func newEscortCommand() *cobra.Command {
+func newWatchdogCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:                slurm.EscortCommand + " COMMAND...",
+		Use:                slurm.WatchdogCommand + " COMMAND...",
 		Hidden:             true,
 		Args:               cobra.MinimumNArgs(1),
 		DisableFlagParsing: true,
-		RunE:               func(_ *cobra.Command, argv []string) error { return slurm.Escort(argv) },
+		RunE:               func(_ *cobra.Command, argv []string) error { return slurm.Watchdog(argv) },
 	}
 }
 

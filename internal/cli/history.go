@@ -17,6 +17,7 @@ import (
 
 	"ctestrun/internal/config"
 	"ctestrun/internal/console"
+	"ctestrun/internal/engine"
 	"ctestrun/internal/fault"
 	"ctestrun/internal/history"
 	"ctestrun/internal/pattern"
@@ -90,7 +91,7 @@ func locateHistory(cmd *cobra.Command) (string, *history.History, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	path := historyPath(testDir, named)
+	path := engine.HistoryPath(testDir, named)
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return "", nil, fault.Broken(fmt.Errorf("no history at %s", path),
 			"each run adds to it: name the build tree with --test-dir, or the file with --history")

@@ -16,6 +16,7 @@ import (
 	"ctestrun/internal/config"
 	"ctestrun/internal/console"
 	"ctestrun/internal/ctest"
+	"ctestrun/internal/engine"
 	"ctestrun/internal/fault"
 	"ctestrun/internal/models"
 )
@@ -34,7 +35,7 @@ func newInitCommand() *cobra.Command {
 the tree's test names and suites from its labels. It overwrites nothing.`,
 		Example: "  ctestrun init --test-dir build",
 		Args:    noArgs,
-		RunE:    withSession(o.settings, o.run),
+		RunE:    withEngine(o.settings, o.run),
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.testDir, "test-dir", "", "look at the build tree in `DIR` (default: the one here, or one folder down)")
@@ -91,16 +92,15 @@ func onlyTreeHere() (string, error) {
 	return "", fault.Usage(fmt.Errorf("there are several build trees: %s", strings.Join(trees, ", ")), "name one with --test-dir")
 }
 
-func (o *initOptions) run(s *session) error {
+func (o *initOptions) run(e engine.Engine, s *config.Settings) error {
 	suite := &s.Suites[0]
-	tree, err := s.listed(suite)
+	tests, err := e.Everything(s)
 	if err != nil {
 		return err
 	}
-	names, uses := make([]string, len(tree.Tests)), map[string]int{}
-	for i := range tree.Tests {
-		names[i] = tree.Tests[i].Name
-		for _, label := range tree.Tests[i].Labels {
+	uses := map[string]int{}
+	for i := range tests {
+		for _, label := range tests[i].Labels {
 			uses[label]++
 		}
 	}
@@ -109,7 +109,7 @@ func (o *initOptions) run(s *session) error {
 	if err != nil {
 		dir = suite.TestDir // on another drive
 	}
-	text := config.Starter(dir, o.buildConfig, models.Suggest(names, labels), labels)
+	text := config.Starter(dir, o.buildConfig, models.Suggest(namesOf(tests), labels), labels)
 	if o.print {
 		_, err := fmt.Print(text)
 		return err

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,7 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ctestrun/internal/config"
 	"ctestrun/internal/console"
+	"ctestrun/internal/engine"
 )
 
 // listedTest is an entry of `ctestrun list --json`.
@@ -32,24 +35,22 @@ func newListCommand() *cobra.Command {
 		Long:  "Name the tests that run would select with the same flags, one a line. No step is run.",
 		Example: `  ctestrun list --test-dir build --model llama
   ctestrun list --test-dir build --shard 2/4 --json`,
-		RunE: withSession(loadWithoutSteps, func(s *session) error { return s.list(asJSON) }),
+		RunE: withEngine(loadWithoutSteps, func(e engine.Engine, s *config.Settings) error { return list(e, s, asJSON) }),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array with each test's suite, number and labels")
 	return withRunFlags(cmd)
 }
 
-func (s *session) list(asJSON bool) error {
-	var empty emptiness
+func list(e engine.Engine, s *config.Settings, asJSON bool) error {
+	preview, err := e.Preview(s)
+	if err != nil {
+		return err
+	}
 	tests := []listedTest{}
-	for i := range s.Suites {
-		sel, _, err := s.look(&s.Suites[i])
-		if err != nil {
-			return err
-		}
-		empty.add(sel)
-		for _, listed := range sel.Tests {
-			test := &sel.all[listed]
-			tests = append(tests, listedTest{sel.suite.Name, test.Name, sel.classes[listed], test.Number, test.Labels, test.IsFixture(), test.Disabled})
+	for _, sel := range preview.Suites {
+		for i := range sel.Plan.Tests {
+			test := &sel.Plan.Tests[i]
+			tests = append(tests, listedTest{sel.Suite.Name, test.Name, sel.Plan.Rules[i].Class, test.Number, test.Labels, test.IsFixture(), test.Disabled})
 		}
 	}
 	out := bufio.NewWriter(os.Stdout)
@@ -62,10 +63,7 @@ func (s *session) list(asJSON bool) error {
 			fmt.Fprintln(out, console.Printable(test.Name))
 		}
 	}
-	if err := flush(out); err != nil {
-		return err
-	}
-	return s.refuseEmpty(&empty)
+	return cmp.Or(flush(out), preview.Empty)
 }
 
 // flush writes a listing out. A reader such as head may well have had enough of it.

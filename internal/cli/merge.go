@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"runtime/debug"
 
@@ -16,6 +15,7 @@ import (
 	"ctestrun/internal/fault"
 	"ctestrun/internal/history"
 	"ctestrun/internal/junit"
+	"ctestrun/internal/report"
 	"ctestrun/internal/result"
 )
 
@@ -75,8 +75,9 @@ func (o mergeOptions) run(ctx context.Context, files []string) error {
 
 	var written []string
 	if o.output != "" {
-		report := reportFile{"--output", o.output, func(w io.Writer, run *result.Run) error { return junit.Write(w, run, o.junit) }}
-		if written, err = writeReportFiles([]reportFile{report}, run); err != nil {
+		files := report.Files(map[string]string{report.JUnit: o.output}, o.junit.Strict)
+		files[0].Flag = "output"
+		if written, err = report.Write(files, run); err != nil {
 			return err
 		}
 	}
@@ -91,7 +92,7 @@ func (o mergeOptions) run(ctx context.Context, files []string) error {
 	}
 
 	terminal := os.Stdout
-	if o.output == toStdout {
+	if o.output == report.Stdout {
 		terminal = os.Stderr
 	}
 	out := console.New(terminal, console.Options{})

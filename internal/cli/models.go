@@ -12,7 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ctestrun/internal/config"
 	"ctestrun/internal/console"
+	"ctestrun/internal/ctest"
+	"ctestrun/internal/engine"
 	"ctestrun/internal/fault"
 	"ctestrun/internal/models"
 	"ctestrun/internal/pattern"
@@ -23,11 +26,11 @@ func newModelsCommand() *cobra.Command {
 		Use:     "models [SUITE...] [flags]",
 		Short:   "Show each model's patterns and tests, and the tests that no model covers",
 		Example: "  ctestrun models --test-dir build --variant fp8",
-		RunE:    withSession(loadWithoutSteps, (*session).models),
+		RunE:    withEngine(loadWithoutSteps, showModels),
 	})
 }
 
-func (s *session) models() error {
+func showModels(e engine.Engine, s *config.Settings) error {
 	if len(s.Models.Models) == 0 {
 		return fault.Usage(errors.New("no model is defined"), "`ctestrun init` writes a ctestrun.yaml with models suggested from the tests")
 	}
@@ -36,7 +39,8 @@ func (s *session) models() error {
 		return err
 	}
 	// The patterns are worth showing even where there is no tree to count in.
-	names, unlisted := s.testNames()
+	tests, unlisted := e.Everything(s)
+	names := namesOf(tests)
 	count := func(selects func(string) bool) string {
 		if unlisted != nil {
 			return "?"
@@ -79,25 +83,12 @@ func (s *session) models() error {
 	return errors.Join(flush(out), unlisted)
 }
 
-// testNames lists every test and command of the suites, each tree once.
-func (s *session) testNames() (names []string, err error) {
-	listed := map[string]bool{}
-	for i := range s.Suites {
-		suite := &s.Suites[i]
-		tests := commandTests(suite)
-		if !suite.CommandsOnly && !listed[suite.TestDir] {
-			tree, err := s.listed(suite)
-			if err != nil {
-				return nil, err
-			}
-			tests = append(tree.Tests, tests...)
-			listed[suite.TestDir] = true
-		}
-		for i := range tests {
-			names = append(names, tests[i].Name)
-		}
+func namesOf(tests []ctest.Test) []string {
+	names := make([]string, len(tests))
+	for i := range tests {
+		names[i] = tests[i].Name
 	}
-	return names, nil
+	return names
 }
 
 func joinPatterns(patterns []*pattern.Pattern) string {

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,15 +11,15 @@ import (
 
 	"ctestrun/internal/config"
 	"ctestrun/internal/console"
+	"ctestrun/internal/engine"
 	"ctestrun/internal/fault"
 	"ctestrun/internal/junit"
 	"ctestrun/internal/record"
+	"ctestrun/internal/report"
 	"ctestrun/internal/result"
 )
 
 type reportOptions struct {
-	outputs
-	junit  string
 	strict bool
 	merge  junit.MergeOptions
 }
@@ -43,10 +42,9 @@ It exits 0 once the reports are made, whatever the run's verdict.`,
 	flags := cmd.Flags()
 	config.AddLocateFlags(flags)
 	_ = flags.MarkHidden("history") // no report reads it
-	flags.StringVar(&o.HTML, "html", "", "write a web page to `FILE`")
-	flags.StringVar(&o.Trace, "trace", "", "write a trace for Perfetto to `FILE`")
-	flags.StringVar(&o.JSON, "json", "", "write the JSON record to `FILE`")
-	flags.StringVar(&o.junit, "output-junit", "", "write a JUnit report to `FILE`")
+	for _, format := range report.Formats(false) {
+		flags.String(format.Flag, "", "write "+format.What+" to `FILE`")
+	}
 	flags.BoolVar(&o.strict, "junit-strict", false, "keep the JUnit report to what strict schemas allow")
 	flags.BoolVar(&o.merge.Attempts, "attempts", false, attemptsUsage)
 	return cmd
@@ -54,23 +52,23 @@ It exits 0 once the reports are made, whatever the run's verdict.`,
 
 func (o *reportOptions) run(cmd *cobra.Command, sources []string) error {
 	if len(sources) == 0 {
-		journal, err := lastRunPath(cmd.Flags())
+		testDir, _, err := config.Locate(cmd.Flags())
 		if err != nil {
 			return err
 		}
+		journal := engine.Store(testDir).Journal()
 		if _, err := os.Stat(journal); errors.Is(err, fs.ErrNotExist) {
 			return fault.Broken(fmt.Errorf("no run is recorded in %s", filepath.Dir(journal)),
 				"name the build tree with --test-dir, or name JUnit reports or JSON records")
 		}
 		sources = []string{journal}
 	}
-	files := o.files()
-	if o.junit != "" {
-		files = append(files, reportFile{"--output-junit", o.junit, func(w io.Writer, run *result.Run) error {
-			return junit.Write(w, run, junit.Options{Strict: o.strict})
-		}})
+	paths := map[string]string{}
+	for _, format := range report.Formats(o.strict) {
+		paths[format.Flag] = cmd.Flag(format.Flag).Value.String()
 	}
-	if err := refuseClashes(files, sources); err != nil {
+	files := report.Files(paths, o.strict)
+	if err := report.RefuseClashes(files, sources); err != nil {
 		return err
 	}
 	run, err := o.read(sources)
@@ -78,7 +76,7 @@ func (o *reportOptions) run(cmd *cobra.Command, sources []string) error {
 		return err
 	}
 	if len(files) > 0 {
-		_, err = writeReportFiles(files, run)
+		_, err = report.Write(files, run)
 		return err
 	}
 	out := console.New(os.Stdout, console.Options{})

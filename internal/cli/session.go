@@ -1,57 +1,61 @@
 package cli
 
 import (
-	"context"
-	"time"
+	"os"
 
 	"github.com/spf13/cobra"
 
+	"ctestrun/internal/command"
 	"ctestrun/internal/config"
-	"ctestrun/internal/ctest"
-	"ctestrun/internal/result"
-	"ctestrun/internal/scratch"
+	"ctestrun/internal/engine"
+	"ctestrun/internal/proc"
 )
 
-// session is what every command has that starts ctest.
-type session struct {
-	*config.Settings
-	process
-	start   time.Time
-	scratch *scratch.Dir
+// takeCharge takes over this process's signals and children for as long as it lives.
+func takeCharge(cmd *cobra.Command) (e engine.Engine, err error) {
+	e.Version = cmd.Root().Version
+	e.Stop, e.Hurry, _ = proc.NotifyStop(cmd.Context())
+	if e.Self, err = os.Executable(); err != nil {
+		return e, err
+	}
+	e.Keeper, err = proc.NewKeeper()
+	return e, err
 }
 
-// withSession makes a command that loads its settings, and runs body under their deadline.
-func withSession(load func(*cobra.Command, []string) (*config.Settings, error), body func(*session) error) func(*cobra.Command, []string) error {
+// guarded runs body in a process that leaves no other behind, however it ends.
+func guarded(cmd *cobra.Command, body func(engine.Engine) error) error {
+	if exit, wasFront, err := proc.Guard(); wasFront || err != nil {
+		return exitWith(exit, err)
+	}
+	e, err := takeCharge(cmd)
+	if err != nil {
+		return err
+	}
+	return body(e)
+}
+
+// supervisor runs a command on this process's own streams.
+func supervisor(e engine.Engine) command.Supervisor {
+	return command.Supervisor{Keeper: e.Keeper, Self: e.Self, Hurry: e.Hurry, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+}
+
+// withEngine makes a command that loads its settings and calls the engine with them.
+func withEngine(load func(*cobra.Command, []string) (*config.Settings, error), body func(engine.Engine, *config.Settings) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		start := time.Now()
-		return guarded(cmd, func(p process) error {
+		return guarded(cmd, func(e engine.Engine) error {
 			settings, err := load(cmd, args)
 			if err != nil {
 				return err
 			}
-			s := &session{Settings: settings, process: p, start: start}
-			if s.Deadline > 0 {
-				var release context.CancelFunc
-				s.stop, release = context.WithDeadlineCause(s.stop, start.Add(s.Deadline), result.Stop{Deadline: true})
-				defer release()
-			}
-			defer s.close()
-			return body(s)
+			return body(e, settings)
 		})
-	}
-}
-
-func (s *session) close() {
-	s.keeper.Sweep(0)
-	if s.scratch != nil {
-		s.scratch.Remove()
 	}
 }
 
 func loadSettings(cmd *cobra.Command, suites []string) (*config.Settings, error) {
 	settings, err := config.Load(cmd.Flags(), suites)
 	if err == nil && settings.RerunFailed && len(suites) == 0 {
-		if suites = otherFailedSuites(settings); len(suites) > 0 {
+		if suites = engine.OtherFailedSuites(settings); len(suites) > 0 {
 			// The config may have lost a suite since it failed.
 			if theirs, err := config.Load(cmd.Flags(), suites); err == nil {
 				settings = theirs
@@ -67,39 +71,4 @@ func loadWithoutSteps(cmd *cobra.Command, suites []string) (*config.Settings, er
 		return nil, err
 	}
 	return loadSettings(cmd, suites)
-}
-
-// private is this session's scratch folder, which the first call makes.
-func (s *session) private() (path string, err error) {
-	if s.scratch == nil {
-		if s.scratch, err = scratch.New(""); err != nil {
-			return "", err
-		}
-	}
-	return s.scratch.Path, nil
-}
-
-// open reads the settings of a suite's tree. A suite of commands alone gets an empty one.
-func (s *session) open(ctx context.Context, suite *config.Suite, env []string) (*ctest.Tree, error) {
-	program := ctest.Program{Env: env, Keeper: s.keeper}
-	var err error
-	if program.Path, err = ctest.Find(s.Ctest); err != nil {
-		return nil, err
-	}
-	if program.Scratch, err = s.private(); err != nil {
-		return nil, err
-	}
-	if suite.CommandsOnly {
-		return ctest.Open(ctx, program, program.Scratch, suite.Options)
-	}
-	return ctest.Open(ctx, program, suite.TestDir, suite.Options)
-}
-
-// listed is a suite's tree with its tests, for commands that run none.
-func (s *session) listed(suite *config.Suite) (*ctest.Tree, error) {
-	tree, err := s.open(s.stop, suite, suite.Env)
-	if err != nil {
-		return nil, err
-	}
-	return tree, tree.List(s.stop)
 }

@@ -9,33 +9,32 @@ import (
 	"strconv"
 	"strings"
 
+	"ctestrun/internal/config"
 	"ctestrun/internal/console"
-	"ctestrun/internal/ctest"
+	"ctestrun/internal/engine"
 	"ctestrun/internal/preset"
 )
 
 // showOnly serves -N, --show-only and --print-labels in ctest's own formats, which scripts parse.
-func (s *session) showOnly() error {
+func showOnly(e engine.Engine, s *config.Settings) error {
+	s.DryRun = false
+	preview, err := e.Preview(s)
+	if err != nil {
+		return err
+	}
 	out := bufio.NewWriter(os.Stdout)
-	for i := range s.Suites {
-		sel, _, err := s.look(&s.Suites[i])
-		if err != nil {
-			return err
+	for _, sel := range preview.Suites {
+		if sel.JSON != nil {
+			fmt.Fprintf(out, "%s\n", sel.JSON)
+			continue
 		}
-		tests, labels := make([]ctest.Test, len(sel.Tests)), map[string]bool{}
-		for i, listed := range sel.Tests {
-			tests[i] = sel.all[listed]
-			for _, label := range tests[i].Labels {
+		labels := map[string]bool{}
+		for i := range sel.Plan.Tests {
+			for _, label := range sel.Plan.Tests[i].Labels {
 				labels[console.Printable(label)] = true
 			}
 		}
-		if s.ShowOnly == "json-v1" {
-			if err := sel.tree.ShowJSON(s.stop, out, tests); err != nil {
-				return err
-			}
-			continue
-		}
-		fmt.Fprintln(out, "Test project", console.Printable(sel.suite.TestDir))
+		fmt.Fprintln(out, "Test project", console.Printable(sel.Suite.TestDir))
 		switch {
 		case s.PrintLabels && len(labels) == 0:
 			fmt.Fprintln(out, "No Labels Exist")
@@ -43,19 +42,19 @@ func (s *session) showOnly() error {
 			fmt.Fprintf(out, "All Labels:\n  %s\n", strings.Join(slices.Sorted(maps.Keys(labels)), "\n  "))
 		default:
 			for _, i := range sel.Tests {
-				name := console.Printable(sel.all[i].Name)
-				if sel.all[i].Disabled {
+				name := console.Printable(sel.All[i].Name)
+				if sel.All[i].Disabled {
 					name += " (Disabled)"
 				}
-				fmt.Fprintf(out, "  Test %*s: %s\n", len(strconv.Itoa(len(sel.all)))+1, "#"+strconv.Itoa(i+1), name)
+				fmt.Fprintf(out, "  Test %*s: %s\n", len(strconv.Itoa(len(sel.All)))+1, "#"+strconv.Itoa(i+1), name)
 			}
-			fmt.Fprintf(out, "\nTotal Tests: %d\n", len(tests))
+			fmt.Fprintf(out, "\nTotal Tests: %d\n", len(sel.Tests))
 		}
 	}
 	return flush(out)
 }
 
-func (s *session) listPresets() error {
+func listPresets(s *config.Settings) error {
 	entries, err := preset.List(s.Presets)
 	if err != nil {
 		return err

@@ -9,13 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"ctestrun/internal/config"
-	"ctestrun/internal/ctest"
+	"ctestrun/internal/engine"
 	"ctestrun/internal/fault"
-	"ctestrun/internal/history"
 	"ctestrun/internal/plan"
 	"ctestrun/internal/result"
-	"ctestrun/internal/runner"
-	"ctestrun/internal/steps"
 	"ctestrun/internal/why"
 )
 
@@ -49,7 +46,7 @@ It exits 0 with a verdict, 1 if the failure was not reproduced, and 124 if the b
 			return nil
 		},
 		ValidArgsFunction: completeFailures,
-		RunE:              withSession(q.load, q.run),
+		RunE:              withEngine(q.load, q.run),
 	}
 	flags := cmd.Flags()
 	config.AddLocateFlags(flags)
@@ -81,77 +78,19 @@ func (q *inquiry) load(cmd *cobra.Command, args []string) (settings *config.Sett
 	return settings, nil
 }
 
-func (q *inquiry) run(s *session) error {
-	err := q.prepareAndSearch(s)
-	if errors.Is(err, result.Stop{Deadline: true}) {
-		return &fault.Error{Exit: result.ExitDeadline, Err: errors.New("the budget ran out before the first trial"), Hint: "--budget gives more time"}
-	}
-	return err
-}
-
-func (q *inquiry) prepareAndSearch(s *session) (err error) {
-	c := chooser{suite: &s.Suites[0]}
-	graph, options, err := s.stepGraph([]chooser{c})
-	if err != nil {
-		return err
-	}
-	options.StateDir = stepsDir(q.record.TestDir)
-	done := graph.Recall(options)
-	tree, err := s.open(s.stop, c.suite, stepEnv(c.suite, done))
-	if err != nil {
-		return err
-	}
-	if _, err := tree.PreTest(s.stop); err != nil {
-		return err
-	}
-	defer func() {
-		wrapUp, release := runner.Graceful(s.stop, s.hurry, s.Grace)
-		defer release()
-		if _, failure := tree.PostTest(wrapUp); failure != nil && s.stop.Err() == nil {
-			err = failure
-		}
-	}()
-	s.keeper.Spare()
-	l := newLab(s)
-	here := &run{session: s, runner: l.runner}
-	if err := here.findNodes(); err != nil {
-		return err
-	}
-	if l.suite, err = s.planTrials(c, tree, done); err != nil {
-		return err
-	}
-	skipUnmet(l.suite, c.suite.Requires, here.have(l.suite.Job.Env))
-	return q.search(l)
-}
-
-// planTrials plans the suite as a run would, but without what the history
-// adds: its PROCESSORS would keep apart the very tests that are to meet.
-func (s *session) planTrials(c chooser, tree *ctest.Tree, done steps.Results) (*plan.Plan, error) {
-	if err := tree.List(s.stop); err != nil {
-		return nil, err
-	}
-	sel, err := s.selectTests(c, tree, &history.History{})
-	if err != nil {
-		return nil, err
-	}
-	p, err := s.planSuite(s.stop, sel, &history.History{})
-	if err != nil {
-		return nil, err
-	}
-	applySteps(p, sel, done)
-	return p, nil
-}
-
-func (q *inquiry) search(l *lab) error {
-	suspects, apart, err := l.takeCase(&q.lastRun)
-	if err != nil {
-		return err
-	}
-	report := &whyReport{lastRun: &q.lastRun, lab: l, apart: apart}
-	fmt.Fprint(os.Stderr, report.opening(len(suspects.Beside)))
-	report.Finding, err = why.Search(suspects, l)
-	l.progress.end()
+func (q *inquiry) run(e engine.Engine, s *config.Settings) error {
+	report := &whyReport{Inquiry: engine.Inquiry{Record: q.record, Test: q.test}, lastRun: &q.lastRun, budget: s.Deadline, began: time.Now()}
+	progress := &whyProgress{out: os.Stderr, opening: report.opening}
+	err := e.Why(s, &report.Inquiry, progress)
 	stop, stopped := errors.AsType[result.Stop](err)
+	switch {
+	case report.Plan != nil:
+		progress.end()
+	case stop.Deadline:
+		return &fault.Error{Exit: result.ExitDeadline, Err: errors.New("the budget ran out before the first trial"), Hint: "--budget gives more time"}
+	default:
+		return err
+	}
 	if err != nil && !stopped {
 		return err
 	}

@@ -15,9 +15,9 @@ import (
 
 // fix prints what to paste, if the finding is precise enough for that.
 func (r *whyReport) fix() {
-	victim := r.lab.victim
+	victim := r.Victim
 	// A suite's command is unknown to CMake.
-	inCMake := !slices.ContainsFunc(append([]int{victim}, r.Tests...), func(test int) bool { return r.lab.suite.Tests[test].Number == 0 })
+	inCMake := !slices.ContainsFunc(append([]int{victim}, r.Tests...), func(test int) bool { return r.Plan.Tests[test].Number == 0 })
 	switch {
 	case r.Verdict == why.FailsBeside:
 		r.fixClash(inCMake)
@@ -26,7 +26,7 @@ func (r *whyReport) fix() {
 		r.say("\nHave %s clean up, or give the tests separate files.", r.names(r.Tests))
 		if inCMake {
 			r.say("Until then this runs %s first, which helps in a fresh tree:", r.name(victim))
-			r.property(r.Tests, "DEPENDS", r.lab.suite.Tests[victim].Name)
+			r.property(r.Tests, "DEPENDS", r.Plan.Tests[victim].Name)
 		}
 	case inCMake:
 		r.fixOrder()
@@ -36,7 +36,7 @@ func (r *whyReport) fix() {
 }
 
 func (r *whyReport) fixClash(inCMake bool) {
-	victim := r.lab.victim
+	victim := r.Victim
 	// One lock between the victim and any test that is needed for the failure ends it.
 	locked := []int{victim, r.Tests[0]}
 	if r.Proof == why.Crowd {
@@ -61,7 +61,7 @@ func (r *whyReport) fixClash(inCMake bool) {
 	}
 	names := make([]string, len(locked))
 	for i, test := range locked {
-		names[i] = r.lab.suite.Tests[test].Name
+		names[i] = r.Plan.Tests[test].Name
 	}
 	r.say("%s\n  %s", where, console.Printable(config.LockEntry(lock, slices.Compact(names))))
 }
@@ -70,7 +70,7 @@ func (r *whyReport) fixClash(inCMake bool) {
 func (r *whyReport) suggestProcessors() {
 	for _, test := range r.Tests {
 		demand := int(math.Round(r.Failure.Others[test].CPU.Demand()))
-		if r.Starved && r.Proof == why.Proven && demand > max(1, r.lab.suite.Tests[test].Processors) {
+		if r.Starved && r.Proof == why.Proven && demand > max(1, r.Plan.Tests[test].Processors) {
 			r.say("Or tell ctest how many cores %s keeps busy:", r.name(test))
 			r.property([]int{test}, "PROCESSORS", strconv.Itoa(demand))
 		}
@@ -78,23 +78,23 @@ func (r *whyReport) suggestProcessors() {
 }
 
 func (r *whyReport) fixOrder() {
-	victim := &r.lab.suite.Tests[r.lab.victim]
+	victim := &r.Plan.Tests[r.Victim]
 	var missing []string
 	for _, test := range r.Tests {
-		if name := r.lab.suite.Tests[test].Name; !slices.Contains(victim.Depends, name) {
+		if name := r.Plan.Tests[test].Name; !slices.Contains(victim.Depends, name) {
 			missing = append(missing, name)
 		}
 	}
 	if len(missing) > 0 {
 		r.say("\nTo fix it, add to CMakeLists.txt:")
-		r.property([]int{r.lab.victim}, "DEPENDS", missing...)
-		r.say("Or use a fixture, which also works when only %s is selected:", r.name(r.lab.victim))
+		r.property([]int{r.Victim}, "DEPENDS", missing...)
+		r.say("Or use a fixture, which also works when only %s is selected:", r.name(r.Victim))
 	} else {
 		r.say("\nDEPENDS only orders the tests that are selected. A fixture brings them in; add to CMakeLists.txt:")
 	}
 	fixture := r.resourceName(r.Tests[0])
 	r.property(r.Tests, "FIXTURES_SETUP", fixture)
-	r.property([]int{r.lab.victim}, "FIXTURES_REQUIRED", fixture)
+	r.property([]int{r.Victim}, "FIXTURES_REQUIRED", fixture)
 }
 
 // resourceName names a lock or a fixture after a test.
@@ -104,7 +104,7 @@ func (r *whyReport) resourceName(test int) string {
 			return '_'
 		}
 		return c
-	}, r.lab.suite.Tests[test].Name)
+	}, r.Plan.Tests[test].Name)
 }
 
 // property prints the call that gives tests a property, without losing a list that one of them has.
@@ -112,14 +112,14 @@ func (r *whyReport) resourceName(test int) string {
 func (r *whyReport) property(tests []int, name string, values ...string) {
 	elements := make([]string, len(values))
 	for i, value := range values {
-		elements[i] = ctest.Element(name, value).Value
+		elements[i] = ctest.Element(value)
 	}
 	value := ctest.Quote(strings.Join(elements, ";"))
 	call := "set_tests_properties(%s PROPERTIES %s %s)"
 	var names []string
 	folders := map[string]bool{}
 	for _, number := range tests {
-		test := &r.lab.suite.Tests[number]
+		test := &r.Plan.Tests[number]
 		lists := map[string][]string{
 			"DEPENDS": test.Depends, "RESOURCE_LOCK": test.Locks, "FIXTURES_SETUP": test.FixturesSetup, "FIXTURES_REQUIRED": test.FixturesRequired,
 		}

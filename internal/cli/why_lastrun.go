@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"ctestrun/internal/config"
+	"ctestrun/internal/engine"
 	"ctestrun/internal/fault"
 	"ctestrun/internal/record"
 	"ctestrun/internal/result"
@@ -47,7 +48,7 @@ func journalDirs(flags *pflag.FlagSet) ([]string, error) {
 	}
 	written := map[string]time.Time{}
 	dirs = slices.DeleteFunc(dirs, func(dir string) bool {
-		info, err := os.Stat(journalPath(dir))
+		info, err := os.Stat(engine.Store(dir).Journal())
 		if err == nil {
 			written[dir] = info.ModTime()
 		}
@@ -65,7 +66,7 @@ type storedRun struct{ dir, path string }
 // recordsOf lists the runs to look for a test in: the latest in which it failed, and then each tree's last.
 func recordsOf(dirs []string, name string) (records []storedRun) {
 	for _, dir := range dirs {
-		store := store(dir)
+		store := engine.Store(dir)
 		backlog, _ := store.Backlog() // the last run may do without
 		for _, f := range slices.Backward(backlog) {
 			if string(f.Name) != name {
@@ -113,7 +114,7 @@ func findInLastRun(flags *pflag.FlagSet, name, class string) (lastRun, error) {
 		}
 	}
 	if len(classes) > 0 {
-		return lastRun{}, fault.Usage(fmt.Errorf("no test %q has the class %q", name, class), fmt.Sprintf("the classes are %q", classes))
+		return lastRun{}, fault.Usage(fmt.Errorf("no test %q has the class %q", name, class), fmt.Sprintf("the classes are %q", slices.Compact(slices.Sorted(slices.Values(classes)))))
 	}
 	return lastRun{}, fault.Usage(fmt.Errorf("the last run had no test %q", name),
 		fault.DidYouMean(name, known)+"`ctestrun report` shows which tests failed or were flaky")
@@ -179,7 +180,7 @@ func (last *lastRun) settings(given *pflag.FlagSet) (*config.Settings, error) {
 // completeFailures offers the tests whose failures are on record.
 func completeFailures(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 	if dirs, err := journalDirs(cmd.Flags()); err == nil && len(args) == 0 {
-		backlog, _ := store(dirs[0]).Backlog() // completion has no way to complain
+		backlog, _ := engine.Store(dirs[0]).Backlog() // completion has no way to complain
 		for _, f := range backlog {
 			if f.Run != "" {
 				names = append(names, string(f.Name))

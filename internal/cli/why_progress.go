@@ -10,11 +10,14 @@ import (
 
 // whyProgress shows a line for each stage, and on it a mark for each trial.
 type whyProgress struct {
-	out   io.Writer
-	title string
+	out     io.Writer
+	opening func() string
+	title   string
 }
 
-func (p *whyProgress) begin(stage why.Stage, tests int) {
+func (p *whyProgress) Open() { fmt.Fprint(p.out, p.opening()) }
+
+func (p *whyProgress) Begin(stage why.Stage, tests int) {
 	title := map[why.Stage]string{
 		why.RunningAlone: "alone",
 		why.Replaying:    "beside " + phrase.Count(tests, "test") + ", then alone",
@@ -29,7 +32,7 @@ func (p *whyProgress) begin(stage why.Stage, tests int) {
 	}
 }
 
-func (p *whyProgress) trial(passed bool) {
+func (p *whyProgress) Trial(passed bool) {
 	if passed {
 		fmt.Fprint(p.out, ".")
 	} else {

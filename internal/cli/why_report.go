@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"ctestrun/internal/console"
+	"ctestrun/internal/engine"
 	"ctestrun/internal/phrase"
 	"ctestrun/internal/result"
 	"ctestrun/internal/why"
@@ -17,19 +18,19 @@ const shownTests, shownLines, shownLineLength = 8, 5, 200
 
 // whyReport puts a finding into words.
 type whyReport struct {
-	why.Finding
+	engine.Inquiry
 	*lastRun
-	lab   *lab
-	apart []int
-	stop  result.Stop
-	out   strings.Builder
+	budget time.Duration
+	began  time.Time
+	stop   result.Stop
+	out    strings.Builder
 }
 
 func (r *whyReport) say(format string, args ...any) { fmt.Fprintf(&r.out, format+"\n", args...) }
 
 func (r *whyReport) name(test int) string {
-	name := r.lab.suite.Tests[test].Name
-	if class := r.lab.suite.Classes[test]; class != "" {
+	name := r.Plan.Tests[test].Name
+	if class := r.Plan.Rules[test].Class; class != "" {
 		name += " (" + class + ")"
 	}
 	return console.Printable(name)
@@ -51,7 +52,7 @@ func (r *whyReport) names(tests []int) string {
 }
 
 // opening says what the search starts from.
-func (r *whyReport) opening(beside int) string {
+func (r *whyReport) opening() string {
 	defer r.out.Reset()
 	what := "failed"
 	switch r.incident.Status {
@@ -60,7 +61,7 @@ func (r *whyReport) opening(beside int) string {
 	case result.CutOff:
 		what = "was cut off"
 	}
-	r.say("In the last run %s %s, with %s around it.", r.name(r.lab.victim), what, phrase.Count(beside+len(r.apart), "test"))
+	r.say("In the last run %s %s, with %s around it.", r.name(r.Victim), what, phrase.Count(r.Beside, "test"))
 	for _, other := range r.namesakes {
 		argv := []string{"--class", other.Class}
 		if other.Suite != r.test.Suite {
@@ -69,8 +70,8 @@ func (r *whyReport) opening(beside int) string {
 		r.say("Another test of this name failed too. For that one, add: %s", console.CommandLine(argv...))
 	}
 	limit := ""
-	if r.lab.Deadline > 0 {
-		limit = ", for at most " + r.lab.Deadline.Round(time.Millisecond).String()
+	if r.budget > 0 {
+		limit = ", for at most " + r.budget.Round(time.Millisecond).String()
 	}
 	fmt.Fprintf(&r.out, "Running it again%s (. passed, F failed):", limit)
 	return r.out.String()
@@ -96,7 +97,7 @@ func (r *whyReport) text() string {
 	if !stopped && len(r.Tests) > 0 {
 		r.fix()
 	}
-	r.say("\n%s in %s", phrase.Count(r.Trials, "trial"), time.Since(r.lab.start).Round(100*time.Millisecond))
+	r.say("\n%s in %s", phrase.Count(r.Trials, "trial"), time.Since(r.began).Round(100*time.Millisecond))
 	return r.out.String()
 }
 
@@ -127,7 +128,7 @@ func (r *whyReport) soFar() {
 }
 
 func (r *whyReport) verdictAlone() {
-	victim := r.name(r.lab.victim)
+	victim := r.name(r.Victim)
 	switch r.Verdict {
 	case why.FailsAlone:
 		r.say("%s fails alone too: %d of %d runs.", victim, r.Alone.Failed, r.Alone.Runs)
@@ -140,8 +141,8 @@ func (r *whyReport) verdictAlone() {
 		r.say("The failure of %s was not reproduced.", victim)
 		r.evidence("alone", r.Alone)
 		r.say("  with other tests: no cause in %s", phrase.Count(r.Trials-r.Alone.Runs, "trial"))
-		if len(r.apart) > 0 {
-			r.say("  kept apart from it by a lock, RUN_SERIAL or DEPENDS: %s", r.names(r.apart))
+		if len(r.Apart) > 0 {
+			r.say("  kept apart from it by a lock, RUN_SERIAL or DEPENDS: %s", r.names(r.Apart))
 		}
 		if len(r.Untested) > 0 {
 			r.say("  not cleared, since no trial got them to overlap it: %s", r.names(r.Untested))
@@ -154,7 +155,7 @@ func (r *whyReport) verdictAlone() {
 }
 
 func (r *whyReport) verdictOnOthers() {
-	victim, others := r.name(r.lab.victim), r.names(r.Tests)
+	victim, others := r.name(r.Victim), r.names(r.Tests)
 	switch {
 	case r.Proof == why.Crowd:
 		others = phrase.Count(len(r.Tests), "test") + " together"
@@ -194,8 +195,8 @@ func (r *whyReport) circumstances() {
 		r.say("  No single one of them could be shown to matter.")
 		return
 	}
-	own := slices.Concat(r.lab.stager.Party(r.lab.victim), r.Tests)
-	if brought := slices.DeleteFunc(r.lab.stager.Party(r.Tests...), func(test int) bool { return slices.Contains(own, test) }); len(brought) > 0 {
+	own := slices.Concat(r.Stager.Party(r.Victim), r.Tests)
+	if brought := slices.DeleteFunc(r.Stager.Party(r.Tests...), func(test int) bool { return slices.Contains(own, test) }); len(brought) > 0 {
 		r.say("  fixtures and dependencies that ran as well: %s", r.names(brought))
 	}
 	if r.Verdict != why.FailsBeside {

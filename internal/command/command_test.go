@@ -38,9 +38,9 @@ func TestPrepareForgetsAnEarlierAttempt(t *testing.T) {
 	if err := writeJSON(filepath.Join(dir, receiptFile), receipt{Version: formatVersion, Attempt: result.Attempt{Status: result.Passed}}); err != nil {
 		t.Fatal(err)
 	}
-	test, err := Prepare(Spec{Name: "c", Argv: []string{"x"}, Ranks: 5, Nodes: 2}, "ctestrun", dir, dir)
-	if err != nil || test.Processors != 3 {
-		t.Fatalf("got %d processors, %v", test.Processors, err)
+	spec := Spec{Name: "c", Argv: []string{"x"}, Ranks: 5, Nodes: 2}
+	if _, err := Prepare(spec, "ctestrun", dir, dir); err != nil || spec.LocalRanks() != 3 {
+		t.Fatalf("got %d local ranks, %v", spec.LocalRanks(), err)
 	}
 	a := result.Attempt{Status: result.Passed}
 	Collect(dir, &a)

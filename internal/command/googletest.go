@@ -9,12 +9,16 @@ import (
 	"slices"
 	"strings"
 
+	"ctestrun/internal/ctest"
 	"ctestrun/internal/environ"
 	"ctestrun/internal/junit"
 	"ctestrun/internal/result"
 )
 
-const kindReport = "ReportFailed"
+const (
+	kindReport     = "ReportFailed"
+	outputVariable = "GTEST_OUTPUT"
+)
 
 // googleTest is the report that a command was told to write, by --gtest_output or GTEST_OUTPUT.
 type googleTest struct {
@@ -27,11 +31,11 @@ type googleTest struct {
 	joins bool
 }
 
-// expectGoogleTest finds the report and makes sure that no other can be taken for it. It may change spec to that end.
-func expectGoogleTest(spec *Spec) (googleTest, error) {
-	setting, ofLeader := googleTestSetting(spec)
+// findGoogleTest finds the report. If that goes to a folder, it changes spec to name one of its own there.
+func findGoogleTest(spec *Spec, inherited environ.List) googleTest {
+	setting, ofLeader := googleTestSetting(spec, inherited)
 	if setting == nil {
-		return googleTest{}, nil
+		return googleTest{}
 	}
 	name, value, _ := strings.Cut(*setting, "=")
 	format, target, _ := strings.Cut(value, ":")
@@ -44,10 +48,17 @@ func expectGoogleTest(spec *Spec) (googleTest, error) {
 	if !filepath.IsAbs(target) {
 		g.path = filepath.Join(spec.Dir, target)
 	}
-	switch info, absent := os.Lstat(g.path); {
-	case g.inFolder:
+	if g.inFolder {
 		g.path = filepath.Join(g.path, "ctestrun-"+rand.Text()) // GoogleTest makes it
 		*setting = name + "=" + format + ":" + g.path + string(filepath.Separator)
+	}
+	return g
+}
+
+// expectGoogleTest finds the report and makes sure that no other can be taken for it.
+func expectGoogleTest(spec *Spec) (googleTest, error) {
+	g := findGoogleTest(spec, os.Environ())
+	switch info, absent := os.Lstat(g.path); {
 	case absent != nil || !g.joins:
 	case info.Mode().IsRegular():
 		return g, os.Remove(g.path)
@@ -57,8 +68,24 @@ func expectGoogleTest(spec *Spec) (googleTest, error) {
 	return g, nil
 }
 
+// DivertReports reports whether a ctest test tells GoogleTest to write a report. If that
+// goes to a folder, it changes the test to use one of its own, which is for DeliverReports.
+func DivertReports(test *ctest.Test, inherited environ.List) (folder string, writes bool) {
+	own := test.Env()
+	spec := Spec{Argv: slices.Clone(test.Command), Dir: test.Dir, Env: own}
+	g := findGoogleTest(&spec, inherited)
+	if !g.inFolder {
+		return "", g.path != ""
+	}
+	test.Command = spec.Argv
+	for _, variable := range spec.Env[len(own):] {
+		test.Setenv(variable)
+	}
+	return g.path, true
+}
+
 // googleTestSetting follows GoogleTest, for which the last flag counts, or else the variable.
-func googleTestSetting(spec *Spec) (setting *string, ofLeader bool) {
+func googleTestSetting(spec *Spec, inherited environ.List) (setting *string, ofLeader bool) {
 	lastFlag := func(args []string) *string {
 		for i, arg := range slices.Backward(args) {
 			if strings.HasPrefix(arg, "--gtest_output=") {
@@ -73,8 +100,8 @@ func googleTestSetting(spec *Spec) (setting *string, ofLeader bool) {
 	if flag := lastFlag(spec.Argv); flag != nil {
 		return flag, spec.Ranks <= 1
 	}
-	if value := environ.List(slices.Concat(os.Environ(), spec.Env)).Get("GTEST_OUTPUT"); value != "" {
-		spec.Env = append(spec.Env, "GTEST_OUTPUT="+value)
+	if value := cmp.Or(environ.List(spec.Env).Get(outputVariable), inherited.Get(outputVariable)); value != "" {
+		spec.Env = append(spec.Env, outputVariable+"="+value)
 		return &spec.Env[len(spec.Env)-1], false
 	}
 	return nil, false
@@ -83,7 +110,10 @@ func googleTestSetting(spec *Spec) (setting *string, ofLeader bool) {
 // join returns the report's cases. A command does not pass if its report is
 // missing or empty, or holds a failure.
 func (g googleTest) join(a *result.Attempt) []result.Test {
-	files, err := g.deliver()
+	files, err := []string{g.path}, error(nil)
+	if g.inFolder {
+		files, err = DeliverReports(g.path)
+	}
 	if !g.joins {
 		return nil
 	}
@@ -105,26 +135,23 @@ func (g googleTest) join(a *result.Attempt) []result.Test {
 	return cases
 }
 
-// deliver returns the reports, after moving any from the attempt's own folder to the one that was asked for.
-func (g googleTest) deliver() (files []string, err error) {
-	if !g.inFolder {
-		return []string{g.path}, nil
-	}
-	entries, err := os.ReadDir(g.path)
+// DeliverReports moves the reports from a test's own folder to the one that was asked for, and returns them.
+func DeliverReports(folder string) (files []string, err error) {
+	entries, err := os.ReadDir(folder)
 	if err != nil {
 		return nil, err
 	}
 	for _, entry := range entries {
-		file, err := claimName(filepath.Join(filepath.Dir(g.path), entry.Name()))
+		file, err := claimName(filepath.Join(filepath.Dir(folder), entry.Name()))
 		if err == nil {
-			err = os.Rename(filepath.Join(g.path, entry.Name()), file)
+			err = os.Rename(filepath.Join(folder, entry.Name()), file)
 		}
 		if err != nil {
 			return files, err
 		}
 		files = append(files, file)
 	}
-	return files, os.Remove(g.path)
+	return files, os.Remove(folder)
 }
 
 // claimName makes an empty file at the first free one of a.xml, a_1.xml and so on.

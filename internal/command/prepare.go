@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"time"
 
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/launch"
@@ -50,11 +49,7 @@ func Prepare(spec Spec, self, scratchDir, artifactRoot string) (ctest.Test, erro
 		Name:       spec.Name,
 		Command:    []string{self, WrapperCommand, scratchDir},
 		Dir:        scratchDir,
-		Labels:     spec.Labels,
-		Processors: spec.LocalRanks(),
-		Timeout:    new(time.Duration), // the wrapper keeps the time
 		Properties: []ctest.Property{{Name: "SKIP_RETURN_CODE", Value: strconv.Itoa(exitSkipped)}},
-		Complete:   true,
 	}, nil
 }
 

@@ -3,7 +3,6 @@ package command
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -57,15 +56,11 @@ func (s Supervisor) attempt(stop context.Context, spec Spec, artifacts string) (
 	checker.Earlier.Survey(spec.Checks, artifacts)
 	// Also without checks the output goes through us. If we were killed, a
 	// command that held ctest's own pipe would keep ctest waiting with no limit.
-	idle := watchForNoCase()
-	s.Copy = io.MultiWriter(checker, idle)
+	s.Copy = checker
 	outcome := s.Run(stop, spec)
 	r := receipt{Version: formatVersion, Attempt: result.Attempt{Status: outcome.Status, Kind: outcome.Kind, Message: outcome.Message}}
 	r.Cases = report.join(&r.Attempt)
 	checker.Finish(&r.Attempt, artifacts)
-	if !spec.ExpectFailure {
-		idle.finish(&r.Attempt)
-	}
 
 	if r.Attempt.Message != outcome.Message {
 		outcome.Message, outcome.Plain = r.Attempt.Message, false

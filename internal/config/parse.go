@@ -79,12 +79,12 @@ func parseOptionalCount(text string) (*int, error) {
 	return &n, err
 }
 
-func parseSeed(text string) (uint64, error) {
+func parseSeed(text string) (*uint64, error) {
 	n, err := strconv.ParseUint(text, 10, 64)
 	if err != nil {
-		return 0, invalid(text, "is not a whole number", "")
+		return nil, invalid(text, "is not a whole number", "")
 	}
-	return n, nil
+	return &n, nil
 }
 
 func parseNumber(text string) (float64, error) {

@@ -55,6 +55,32 @@ func TestSplitCommand(t *testing.T) {
 	}
 }
 
+func TestSplitList(t *testing.T) {
+	for list, want := range map[string][]string{
+		"": nil, ";;a;": {"a"}, `a\;b;c\d`: {"a;b", `c\d`}, "a[;]b;c": {"a[;]b", "c"}, "a];b": {"a];b"},
+	} {
+		if got := splitList(list); !slices.Equal(got, want) {
+			t.Errorf("%q: got %q, want %q", list, got, want)
+		}
+	}
+}
+
+func TestParseGroups(t *testing.T) {
+	for groups, want := range map[string]string{
+		"": "[]", "3": "[]", "2,gpus:1;;gpus:4,,mem:2,": "[{gpus 1} {gpus 1} {gpus 4} {mem 2}]", "0,gpus:1": "[]",
+		"gpus": "error", "2gpus:1": "error", "GPUs:1": "error", ",gpus:1": "error", "gpus:1,2": "error", "999999999,gpus:1": "error",
+	} {
+		demands, err := parseGroups(groups)
+		got := fmt.Sprint(demands)
+		if err != nil {
+			got = "error"
+		}
+		if got != want {
+			t.Errorf("%q: got %s, want %s", groups, got, want)
+		}
+	}
+}
+
 func TestCaptureKeepsBothEndsAndCountsTheRest(t *testing.T) {
 	testkit.Check(t, func(t *rapid.T) {
 		limits := Limits{

@@ -1,8 +1,7 @@
 package ctest
 
 import (
-	"context"
-	"fmt"
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,23 +10,18 @@ import (
 	"time"
 )
 
-// unlimited is the TIMEOUT of our own tests that must have none. In 3.25 and older
-// --timeout overrides a TIMEOUT of 0, and one of ten million or more is ignored.
-const unlimited = "9999999"
+const coverageTool = "CTestTestCoverageTool"
 
-// Job is the work of one ctest process, as plain data.
+// Job is the work of one ctest process, as plain data: some tests, to be run one after the other.
 type Job struct {
 	Program  string
 	Site     Site
 	Env      []string
 	Options  Options
-	Parallel int
 	Deadline time.Time
-	// Tests without a Number come last.
-	Tests []Test
-	// Listed names every test of the tree, in order. If it is set, ctest takes
-	// the numbered tests from the tree; if not, they are written out from Tests.
-	Listed []string
+	Tests    []Test
+	// Resources are all that its tests may use of a resource spec. They are nil without one.
+	Resources Resources
 	// Retry has ctest pick the tests with --rerun-failed.
 	Retry bool
 }
@@ -35,180 +29,111 @@ type Job struct {
 // Directory is a job written out for ctest to run.
 type Directory struct {
 	Job
-	Path string
-
-	numbers    []int // ctest's number for each test, or 0 if the tree has lost it
-	picked     bool  // the directory holds more tests than the job
-	byNumber   map[int]int
-	recognised map[int]int
-	claimed    []bool
+	Path  string
+	names []string // what ctest calls each test
 }
 
 // Write lays the job out in an empty folder.
 func (j Job) Write(path string) (*Directory, error) {
-	d := &Directory{Job: j, Path: path, numbers: make([]int, len(j.Tests)), recognised: map[int]int{}, claimed: make([]bool, len(j.Tests))}
-	var testfile, custom strings.Builder
-	count := 0
-	if j.Listed != nil {
-		count = d.pointAtTree(&testfile, &custom)
-	}
+	d := &Directory{Job: j, Path: path, names: aliases(j.Tests)}
+	d.nameForCoverage()
+	var code, failed strings.Builder
+	code.WriteString("cmake_policy(VERSION 3.21)\n" + j.Site.restoreEnv(j.Env) + j.Site.linkInstrumentation(path))
 	for i := range j.Tests {
-		if !d.fromTree(i) {
-			count++
-			d.numbers[i] = count
-			d.define(&testfile, i)
+		test := &j.Tests[i]
+		own := []Property{
+			{"REQUIRED_FILES", Element(d.gate())}, {"WORKING_DIRECTORY", filepath.ToSlash(test.Dir)},
+			{"TIMEOUT", strconv.FormatFloat(test.Timeout.Seconds(), 'f', -1, 64)},
+		}
+		if test.Disabled {
+			own = append(own, Property{"DISABLED", "ON"})
+		}
+		if test.SpecFile != "" {
+			own = append(own, Property{"FIXTURES_SETUP", "resources"}) // ctest insists on one
+		}
+		code.WriteString(definition(d.names[i], test.Command, append(own, test.Properties...)))
+		failed.WriteString(strconv.Itoa(i+1) + ":test\n")
+	}
+	files := map[string]string{d.gate(): "", filepath.Join(path, testFile): code.String()}
+	if j.Resources != nil {
+		files[d.specFile()] = string(j.Resources.spec())
+	}
+	if j.Retry {
+		files[LastFailedPath(path)] = failed.String()
+		_ = os.MkdirAll(temporary(path), 0o700) // the write says what is wrong
+	}
+	for file, text := range files {
+		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+			return nil, err
 		}
 	}
-	d.picked = count > len(j.Tests)
-	if err := os.WriteFile(d.gate(), nil, 0o600); err != nil {
-		return nil, err
-	}
-	if err := j.Site.write(path, testfile.String(), custom.String()); err != nil {
-		return nil, err
-	}
-	return d, d.writeNumbers()
+	return d, nil
 }
 
-func (d *Directory) fromTree(i int) bool { return d.Listed != nil && d.Tests[i].Number > 0 }
+// aliases are the tests' own names, but for those that properties or our reading of ctest's output could not go by.
+func aliases(tests []Test) []string {
+	names, taken := make([]string, len(tests)), map[string]bool{"": true, "PROPERTIES": true}
+	for i := range tests {
+		names[i] = strings.ReplaceAll(strings.ReplaceAll(tests[i].Name, "\n", " "), "\r", " ")
+		for taken[names[i]] {
+			names[i] += " #" + strconv.Itoa(i+1)
+		}
+		taken[names[i]] = true
+	}
+	return names
+}
 
-func (d *Directory) name(i int) string { return d.Tests[i].Alias() }
+// nameForCoverage leads each name to the test's own folder, since ctest keeps coverage data at FOLDER/NAME.
+func (d *Directory) nameForCoverage() {
+	if !slices.ContainsFunc(slices.Concat(d.Site.Coverage, d.Options.Forwarded), func(s string) bool { return strings.HasPrefix(s, coverageTool+"=") }) {
+		return
+	}
+	here, _ := filepath.EvalSymlinks(d.Path)
+	for i := range d.Tests {
+		if way, err := filepath.Rel(here, cmp.Or(d.Tests[i].Folder, d.Site.Dir)); err == nil {
+			d.names[i] = filepath.ToSlash(way) + "/" + d.names[i]
+		}
+	}
+}
+
+func definition(name string, command []string, properties []Property) string {
+	args := append(make([]string, 0, 2+2*len(properties)), name, "PROPERTIES")
+	for _, property := range properties {
+		args = append(args, property.Name, property.Value)
+	}
+	return statement("add_test", append([]string{name}, command...)...) + statement("set_tests_properties", args...)
+}
 
 // The gate is a file that every test requires. Without it ctest starts no more tests.
 func (d *Directory) gate() string { return filepath.ToSlash(filepath.Join(d.Path, "ctestrun-gate")) }
 
-// CloseGate makes ctest pass over each test that it has not announced yet.
-func (d *Directory) CloseGate() { _ = os.Remove(d.gate()) } // it may be closed already
+// CloseGate makes ctest pass over each test that it has not announced yet. It reports whether the gate was still there.
+func (d *Directory) CloseGate() bool { return os.Remove(d.gate()) == nil }
 
-// pointAtTree has ctest read the tree and forget the tests that are not this
-// job's. Unlike a number, a name still means the same test if the tree changes.
-// It returns how many tests ctest is left with.
-func (d *Directory) pointAtTree(testfile, custom *strings.Builder) (count int) {
-	position, wanted := map[int]int{}, map[string]bool{}
-	testfile.WriteString(d.Site.subdirs() + "set_tests_properties(\n")
-	for i := range d.Tests {
-		if name := d.Tests[i].Name; d.fromTree(i) {
-			if !wanted[name] && name != "PROPERTIES" {
-				testfile.WriteString(Quote(name) + "\n")
-			}
-			position[d.Tests[i].Number], wanted[name] = i, true
+func (d *Directory) specFile() string { return filepath.Join(d.Path, "resources.json") }
+
+// Command is the command line that runs the directory, if it is started at once.
+func (d *Directory) Command(now time.Time) []string {
+	argv := []string{d.Program, "-V", "-j", "1", "--no-tests=ignore"}
+	add := func(wanted bool, words ...string) {
+		if wanted {
+			argv = append(argv, words...)
 		}
 	}
-	fmt.Fprintf(testfile, "PROPERTIES REQUIRED_FILES %s)\n", Quote(Element("", d.gate()).Value))
-	var ignored []string
-	for n, name := range d.Listed {
-		if !wanted[name] && name != "" && isASCII(name) && !strings.ContainsAny(name, `;[]\`) {
-			ignored = append(ignored, Quote(name))
-			continue
-		}
-		count++
-		if i, ours := position[n+1]; ours {
-			d.numbers[i] = count
-			if name != "PROPERTIES" {
-				setProperties(testfile, name, d.Tests[i].Added)
-			}
-		}
+	o := d.Options
+	stop, sound := stopTime(now, d.Deadline, zone(d.Env))
+	add(sound, "--stop-time", stop)
+	add(d.Retry, "--rerun-failed")
+	add(o.Repeat != "", "--repeat", o.Repeat)
+	add(o.StopOnFailure, "--stop-on-failure")
+	add(d.Resources != nil && d.Tests[0].SpecFile == "", "--resource-spec-file", d.specFile())
+	for _, setting := range d.Site.Coverage {
+		add(true, "--overwrite", setting)
 	}
-	if ignored != nil {
-		custom.WriteString("list(APPEND CTEST_CUSTOM_TESTS_IGNORE\n" + strings.Join(ignored, "\n") + ")\n")
-	}
-	return count
+	add(true, o.commonArgs()...)
+	add(len(o.TestArgs) > 0, append([]string{"--"}, o.TestArgs...)...)
+	return argv
 }
 
-func (d *Directory) define(testfile *strings.Builder, i int) {
-	test := &d.Tests[i]
-	testfile.WriteString("add_test(" + Quote(d.name(i)))
-	for _, word := range test.Command {
-		testfile.WriteString(" " + Quote(word))
-	}
-	testfile.WriteString(")\n")
-	properties := []Property{Element("REQUIRED_FILES", d.gate())}
-	if test.Dir != "" {
-		properties = append(properties, Property{"WORKING_DIRECTORY", test.Dir})
-	}
-	if test.Timeout != nil && *test.Timeout == 0 && test.Number == 0 {
-		properties = append(properties, Property{"TIMEOUT", unlimited})
-	} else if test.Timeout != nil {
-		properties = append(properties, Property{"TIMEOUT", Seconds(*test.Timeout)})
-	}
-	if test.Processors > 1 {
-		properties = append(properties, Property{"PROCESSORS", strconv.Itoa(test.Processors)})
-	}
-	if test.Cost != 0 {
-		properties = append(properties, Property{"COST", strconv.FormatFloat(test.Cost, 'g', -1, 64)})
-	}
-	if test.Disabled {
-		properties = append(properties, Property{"DISABLED", "ON"})
-	}
-	setProperties(testfile, d.name(i), slices.Concat(properties, test.Properties, test.Added))
-}
-
-func setProperties(testfile *strings.Builder, name string, properties []Property) {
-	if len(properties) == 0 {
-		return
-	}
-	testfile.WriteString("set_tests_properties(" + Quote(name) + " PROPERTIES")
-	for _, property := range properties {
-		testfile.WriteString(" " + property.Name + " " + Quote(property.Value))
-	}
-	testfile.WriteString(")\n")
-}
-
-// Seconds spells a duration as ctest reads it.
-func Seconds(d time.Duration) string { return strconv.FormatFloat(d.Seconds(), 'f', -1, 64) }
-
-// Renumber asks ctest for the numbers that the tests have now. --rerun-failed
-// goes by number, and the tree may have changed since it was listed.
-func (d *Directory) Renumber(ctx context.Context, program Program) error {
-	out, err := program.call(ctx, d.Path, append([]string{program.Path, "-N"}, d.configArgs()...)...)
-	if err != nil {
-		return fmt.Errorf("ctest cannot list the tests of %s: %w", d.Site.Dir, err)
-	}
-	now, before := map[string][]int{}, map[string][]int{}
-	for n, name := range numberedNames(out.stdout) {
-		now[name] = append(now[name], n+1)
-	}
-	for n, name := range d.Listed {
-		before[name] = append(before[name], n+1)
-	}
-	for i := range d.Tests {
-		// Namesakes keep their order.
-		rank := max(0, slices.Index(before[d.name(i)], d.Tests[i].Number))
-		switch name := d.name(i); {
-		case strings.ContainsAny(name, "\r\n") || strings.HasSuffix(name, disabledMark) || now[name] == nil && !isASCII(name):
-			// The listing does not spell it as we do, so its old place is the best guess.
-		case rank < len(now[name]):
-			d.numbers[i] = now[name][rank]
-		default:
-			d.numbers[i] = 0
-		}
-	}
-	return d.writeNumbers()
-}
-
-// writeNumbers writes the file that picks tests by number. Both kinds select
-// everything when empty, so each starts with a number that no test has.
-func (d *Directory) writeNumbers() error {
-	d.byNumber = make(map[int]int, len(d.numbers))
-	for i, number := range d.numbers {
-		d.byNumber[number] = i
-	}
-	var text strings.Builder
-	switch {
-	case d.Retry:
-		text.WriteString("0:none\n")
-		for _, number := range d.numbers {
-			fmt.Fprintf(&text, "%d:test\n", number)
-		}
-		if err := os.MkdirAll(temporary(d.Path), 0o700); err != nil {
-			return err
-		}
-		return os.WriteFile(LastFailedPath(d.Path), []byte(text.String()), 0o600)
-	case d.picked:
-		text.WriteString("0,0,0,0")
-		for _, number := range d.numbers {
-			fmt.Fprintf(&text, ",%d", number)
-		}
-		return os.WriteFile(filepath.Join(d.Path, "numbers"), []byte(text.String()+"\n"), 0o600)
-	}
-	return nil
-}
+// Environment is the one for that command.
+func (d *Directory) Environment() []string { return privateEnv(d.Env, d.Path) }

@@ -1,8 +1,6 @@
 package ctest
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -15,80 +13,41 @@ import (
 	"time"
 
 	"ctestrun/internal/atomicfile"
+	"ctestrun/internal/result"
 )
 
 const logRule = "----------------------------------------------------------\n"
 
 func temporary(dir string) string { return filepath.Join(dir, "Testing", "Temporary") }
 
-// MakeTemporary makes the tree's Testing/Temporary, as ctest does before any test. Some tests write there.
-func (t *Tree) MakeTemporary() { _ = os.MkdirAll(temporary(t.Dir), 0o777) } // the tree may be read-only
-
 // LastFailedPath is where ctest lists the tests that failed in its last run.
 func LastFailedPath(dir string) string { return filepath.Join(temporary(dir), "LastTestsFailed.log") }
 
-// CopyLog writes the entries of the directory's LastTest.log for the tests to
-// keep, with the numbers that they have in a tree of total tests.
-func (d *Directory) CopyLog(w io.Writer, total int, keep func(test int) bool) error {
-	// If ctest was killed, the log still has its temporary name.
-	files, _ := fs.Glob(os.DirFS(temporary(d.Path)), "LastTest.log*")
-	if len(files) == 0 {
-		return nil
-	}
-	log, err := os.Open(filepath.Join(temporary(d.Path), files[0]))
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	in, out := bufio.NewReaderSize(log, outputPiece), bufio.NewWriterSize(w, outputPiece)
-	keeping, inOutput, gate := false, false, []byte(d.gate())
-	for {
-		line, err := in.ReadSlice('\n')
-		switch text := bytes.TrimRight(line, "\r\n"); {
-		case inOutput:
-			inOutput = !bytes.HasSuffix(text, []byte("<end of output>"))
-		case string(text) == "Output:":
-			inOutput = true
-		case bytes.HasPrefix(text, []byte("End testing: ")):
-			keeping = false
-		case bytes.HasSuffix(text, gate):
-			line = nil
-		default:
-			if test, rest, ok := d.logHeading(line); ok {
-				keeping = test >= 0 && keep(test)
-				if keeping {
-					line = fmt.Appendf(nil, "%d/%d %s", d.Tests[test].Number, total, rest)
-				}
-			}
-		}
-		if keeping {
-			_, _ = out.Write(line) // Flush reports it
-		}
-		if errors.Is(err, io.EOF) {
-			return out.Flush()
-		} else if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
-			return err
-		}
-	}
+const logClock = "Jan 02 15:04 MST"
+
+// LogStart writes what stands before a test's output in LastTest.log. total is the size of the tree.
+func LogStart(w io.Writer, test *Test, total int, start time.Time) {
+	fmt.Fprintf(w, "%d/%d Testing: %s\n%[1]d/%[2]d Test: %[3]s\nCommand: \"%s\"\nDirectory: %s\n\"%[3]s\" start time: %[6]s\nOutput:\n%s",
+		test.Number, total, test.Name, strings.Join(test.Command, `" "`), test.Dir, start.Format(logClock), logRule)
 }
 
-// logHeading reads "3/20 Testing: name" and "3/20 Test: name".
-func (d *Directory) logHeading(line []byte) (test int, rest []byte, ok bool) {
-	place, rest, _ := bytes.Cut(line, []byte(" "))
-	digits, _, isPlace := bytes.Cut(place, []byte("/"))
-	if !isPlace || !bytes.HasPrefix(rest, []byte("Test")) {
-		return 0, nil, false
+// LogEnd writes what stands after it.
+func LogEnd(w io.Writer, test *Test, attempt *result.Attempt) {
+	verdict := "Test Passed."
+	if !attempt.Status.OK() {
+		verdict = "Test Failed."
+		if attempt.Message != "Failed" {
+			verdict = "Test Fail Reason:\n" + attempt.Message
+		}
 	}
-	number, _ := strconv.Atoi(string(digits))
-	test, ok = d.recognised[number]
-	return test, rest, ok
+	fmt.Fprintf(w, "<end of output>\nTest time = %6.2f sec\n%s%s\n\"%s\" end time: %s\n\"%[4]s\" time elapsed: %[6]s\n%[2]s\n",
+		attempt.Duration.Seconds(), logRule, verdict, test.Name, attempt.End().Format(logClock), time.Time{}.Add(attempt.Duration).Format(time.TimeOnly))
 }
 
-// WriteLastTest joins the logs that CopyLog made into the tree's LastTest.log.
+// WriteLastTest joins the parts that jobs have logged into the tree's LastTest.log.
 func (t *Tree) WriteLastTest(start time.Time, parts []string) error {
-	const layout = "Jan 02 15:04 MST"
 	return atomicfile.Write(filepath.Join(temporary(t.Dir), "LastTest.log"), func(w io.Writer) error {
-		fmt.Fprintf(w, "Start testing: %s\n%s", start.Format(layout), logRule)
+		fmt.Fprintf(w, "Start testing: %s\n%s", start.Format(logClock), logRule)
 		for _, path := range parts {
 			part, err := os.Open(path)
 			if err != nil {
@@ -99,7 +58,7 @@ func (t *Tree) WriteLastTest(start time.Time, parts []string) error {
 				return err
 			}
 		}
-		_, err := fmt.Fprintf(w, "End testing: %s\n", time.Now().Format(layout))
+		_, err := fmt.Fprintf(w, "End testing: %s\n", time.Now().Format(logClock))
 		return err
 	})
 }
@@ -134,7 +93,7 @@ func LastFailed(dir string) (names []string) {
 	for line := range strings.Lines(string(text)) {
 		number, name, _ := strings.Cut(strings.TrimRight(line, "\r\n"), ":")
 		if _, err := strconv.Atoi(number); err == nil {
-			names = append(names, strings.ToValidUTF8(name, "\uFFFD"))
+			names = append(names, name)
 		}
 	}
 	return names
@@ -142,7 +101,7 @@ func LastFailed(dir string) (names []string) {
 
 // Costs are the durations that plain ctest has measured in the tree, by name.
 func (t *Tree) Costs() map[string]time.Duration {
-	path := cmp.Or(t.setting("CostDataFile"), filepath.Join(temporary(t.Dir), "CTestCostData.txt"))
+	path := cmp.Or(t.configuration["CostDataFile"], filepath.Join(temporary(t.Dir), "CTestCostData.txt"))
 	text, _ := os.ReadFile(t.resolve(path)) // a fresh tree has none
 	costs := map[string]time.Duration{}
 	for line := range strings.Lines(string(text)) {

@@ -1,6 +1,12 @@
 package ctest
 
-import "time"
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"ctestrun/internal/result"
+)
 
 // Options are the flags of ctest that change how tests run. Those that select
 // tests or shape the console are carried out by ctestrun and never reach ctest.
@@ -17,9 +23,39 @@ type Options struct {
 	PassedOutputSize, FailedOutputSize *int
 	// Truncation names the part of long output to drop: tail, middle or head.
 	Truncation string
-	// Forwarded flags go to ctest as they are: --overwrite,
-	// --interactive-debug-mode, --schedule-random-seed.
+	// Seed makes the random order repeatable, unless it is nil.
+	Seed *uint64
+	// Forwarded flags go to ctest as they are: --overwrite and --interactive-debug-mode.
 	Forwarded []string
 	// TestArgs are appended to each test's command line, which needs ctest 4.4.
 	TestArgs []string
+}
+
+// commonArgs are the flags that every ctest of a run gets.
+func (o Options) commonArgs() []string {
+	if o.BuildConfig == "" {
+		return o.Forwarded
+	}
+	return append([]string{"-C", o.BuildConfig}, o.Forwarded...)
+}
+
+// Repeats reports whether --repeat has ctest run a test again, after so many runs of which the last ended so.
+func (o Options) Repeats(runs int, last *result.Attempt) bool {
+	mode, count := o.repetition()
+	return runs < count && (mode == "until-fail" && last.Status == result.Passed ||
+		mode == "until-pass" && last.Status == result.Failed || mode == "after-timeout" && last.Kind == result.KindTimeout)
+}
+
+// After returns the options for a test that has had so many of its repetitions.
+func (o Options) After(runs int) Options {
+	if mode, count := o.repetition(); mode != "" {
+		o.Repeat = mode + ":" + strconv.Itoa(count-runs)
+	}
+	return o
+}
+
+func (o Options) repetition() (mode string, count int) {
+	mode, digits, _ := strings.Cut(o.Repeat, ":")
+	count, _ = strconv.Atoi(digits) // without --repeat there is none
+	return mode, count
 }

@@ -42,7 +42,20 @@ type Program struct {
 	Path    string
 	Env     []string
 	Keeper  *proc.Keeper
+	Self    string // the path of ctestrun
 	Scratch string // a private folder
+}
+
+func (p Program) privateDir() (string, error) {
+	// A test may have emptied the temporary folder.
+	if err := os.MkdirAll(p.Scratch, 0o700); err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(p.Scratch, "read")
+}
+
+func (p Program) ctest(ctx context.Context, dir string, env []string, args ...string) (output, error) {
+	return p.call(ctx, dir, env, append([]string{p.Path}, args...)...)
 }
 
 // output is what a finished command printed.
@@ -50,7 +63,8 @@ type output struct{ stdout, stderr []byte }
 
 // call runs a command to its end. Its output goes to files, so that a child
 // which keeps them open holds nothing up.
-func (p Program) call(ctx context.Context, dir string, argv ...string) (output, error) {
+func (p Program) call(ctx context.Context, dir string, env []string, argv ...string) (output, error) {
+	_ = os.MkdirAll(p.Scratch, 0o700) // CreateTemp says what is wrong
 	var files [2]*os.File
 	for i := range files {
 		file, err := os.CreateTemp(p.Scratch, "output")
@@ -61,7 +75,7 @@ func (p Program) call(ctx context.Context, dir string, argv ...string) (output, 
 		defer file.Close()
 		files[i] = file
 	}
-	process, err := p.Keeper.Start(proc.Spec{Argv: argv, Dir: dir, Env: p.Env, Stdout: files[0], Stderr: files[1]})
+	process, err := p.Keeper.Start(proc.Spec{Argv: argv, Dir: dir, Env: env, Stdout: files[0], Stderr: files[1]})
 	if err != nil {
 		return output{}, err
 	}
@@ -97,7 +111,7 @@ func (p Program) explain(ctx context.Context, tree string, cause error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	out, err := p.call(ctx, p.Scratch, p.Path, "--version")
+	out, err := p.ctest(ctx, p.Scratch, p.Env, "--version")
 	text, isCtest := strings.CutPrefix(string(out.stdout), "ctest")
 	if err != nil || !isCtest {
 		return fault.Broken(fmt.Errorf("%s does not work as ctest: %w", p.Path, cause), installHint)

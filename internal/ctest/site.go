@@ -1,94 +1,82 @@
 package ctest
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
+	"cmp"
+	"context"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"syscall"
-	"time"
+
+	"ctestrun/internal/environ"
 )
 
-// Site is what ctest reads from the top of a build tree before any test.
-// Each private directory gets a copy, so that it keeps its effect there.
+// Site is what each of our ctests has to know of the tree that it stands in for.
 type Site struct {
 	Dir string
-	// Custom is the path of the tree's CTestCustom.cmake, if it has one.
-	Custom string
-	// Configuration holds the lines of DartConfiguration.tcl.
-	Configuration []string
+	// EnvChanges are those that the project's CMake code made, as environ spells them.
+	EnvChanges []string
+	// Coverage holds the settings, as KEY=VALUE, under which ctest collects each test's coverage.
+	Coverage []string
+	// Instrumented says that the project or the user has asked CMake to time each test.
+	Instrumented bool
 }
 
-func readSite(dir string) (Site, error) {
-	site := Site{Dir: dir, Custom: firstFile(dir, "CTestCustom.cmake", "CTestCustom.ctest")}
-	path := firstFile(dir, "CTestConfiguration.ini", "DartConfiguration.tcl")
-	if path == "" {
-		return site, nil
+// configVariable names the folder of the user's own instrumentation queries.
+const configVariable = "CMAKE_CONFIG_DIR"
+
+// privateEnv is the environment in which one of our ctests starts. It hides the user's hooks, which are due once in a run,
+// and the variables that would have ctest print a test's output a second time, where it could pass for a result.
+func privateEnv(env environ.List, dir string) []string {
+	return env.With("CTEST_OUTPUT_ON_FAILURE", "CTEST_PROGRESS_OUTPUT", configVariable+"="+dir)
+}
+
+// restoreEnv is CMake that gives the tests their environment. A variable such as LD_PRELOAD is not meant for ctest itself.
+func (s *Site) restoreEnv(env environ.List) (code string) {
+	original := configVariable
+	if value, set := env.Lookup(configVariable); set {
+		original += "=" + value
 	}
-	text, err := os.ReadFile(path)
-	site.Configuration = strings.Split(string(text), "\n")
-	return site, err
-}
-
-func firstFile(dir string, names ...string) string {
-	for _, name := range names {
-		path := filepath.Join(dir, name)
-		if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
-			return path
+	for _, change := range append([]string{original}, s.EnvChanges...) {
+		name, value, set := strings.Cut(change, "=")
+		name = "ENV{" + name + "}"
+		if !set {
+			code += statement("unset", name)
+			continue
 		}
-	}
-	return ""
-}
-
-// HasTests reports whether a folder holds the file from which ctest starts.
-func HasTests(dir string) bool {
-	return firstFile(dir, "CTestTestfile.cmake", "DartTestfile.txt") != ""
-}
-
-// setting is the value of a key of the configuration. The last line that has the key counts.
-func (s Site) setting(key string) (value string) {
-	for _, line := range s.Configuration {
-		if text, ok := strings.CutPrefix(strings.TrimSpace(line), key+":"); ok {
-			value = strings.TrimSpace(text)
+		if value == "" {
+			code += statement("set", name, "CMake empties only what is set")
 		}
+		code += statement("set", name, value)
 	}
-	return value
+	return code
 }
 
-// number is the value of a numeric key of the configuration, or 0.
-func (s Site) number(key string) int {
-	value, _ := strconv.ParseFloat(s.setting(key), 64)
-	return int(value)
+func isInstrumented(dir string, env environ.List) bool {
+	system, _ := os.UserConfigDir() // without a home the user has no queries
+	user := cmp.Or(env.Get(configVariable), filepath.Join(cmp.Or(env.Get("LOCALAPPDATA"), system), "cmake"))
+	return firstFile(dir, ".cmake/instrumentation/v1/query") != "" || firstFile(user, "instrumentation/v1/query") != ""
 }
 
-// Timeout is the tree's limit for tests that have none of their own, or 0.
-func (s Site) Timeout() time.Duration { return time.Duration(s.number("TimeOut")) * time.Second }
+// linkInstrumentation is CMake that sends the timings of the tests in dir to the tree.
+// ctest looks for its hooks before it reads this, and for what to measure after.
+func (s *Site) linkInstrumentation(dir string) string {
+	if !s.Instrumented {
+		return ""
+	}
+	return statement("file", "CREATE_LINK", filepath.ToSlash(s.Dir)+"/.cmake", filepath.ToSlash(dir)+"/.cmake", "RESULT", "ignored", "SYMBOLIC")
+}
 
-// subdirs is the line that makes a directory stand in for the tree.
-func (s Site) subdirs() string { return "subdirs(" + quotePath(s.Dir) + ")\n" }
-
-// write makes dir a place to start ctest in. custom runs after the tree's own
-// CTestCustom.cmake, whose pre- and post-test commands are then dropped, since
-// they are due once in a run and not once for each ctest.
-func (s Site) write(dir, testfile, custom string) error {
-	files := map[string]string{"CTestTestfile.cmake": testfile}
-	if s.Custom != "" {
-		custom = fmt.Sprintf("include(%s)\n%sunset(CTEST_CUSTOM_PRE_TEST)\nunset(CTEST_CUSTOM_POST_TEST)\n", quotePath(s.Custom), custom)
+// fireHooks has a ctest without tests call the postCTest hooks of the project and the user.
+func (t *Tree) fireHooks(ctx context.Context) error {
+	if !t.Instrumented {
+		return nil
 	}
-	if custom != "" {
-		files["CTestCustom.cmake"] = custom
+	dir, err := t.Program.privateDir()
+	if err == nil {
+		err = os.Symlink(filepath.Join(t.Dir, ".cmake"), filepath.Join(dir, ".cmake"))
 	}
-	if s.Configuration != nil {
-		// These two would send ctest's state back into the tree.
-		files["DartConfiguration.tcl"] = strings.Join(s.Configuration, "\n") + "\n\nBuildDirectory:\nCostDataFile:\n"
+	if err == nil {
+		_, err = t.Program.ctest(ctx, dir, t.Program.Env, "--no-tests=ignore")
 	}
-	for name, text := range files {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
-			return err
-		}
-	}
-	return nil
+	return err
 }

@@ -1,5 +1,5 @@
-// Package ctest holds what ctestrun knows about ctest: how to list a tree,
-// generate a directory for it to run, and read what it prints.
+// Package ctest holds what ctestrun knows about ctest: how to read a tree,
+// write a directory for it to run, and follow what it prints.
 package ctest
 
 import (
@@ -7,60 +7,75 @@ import (
 	"time"
 )
 
-// Test is one test as ctest lists it, or one that ctestrun defines itself.
+// Test is the whole definition of a test of the tree, or of one that ctestrun defines itself.
 type Test struct {
-	// Number is the test's place in the unfiltered tree, from 1. It is 0 for a
-	// test that the tree does not hold.
+	// Number is the test's place in the unfiltered tree, from 1. It is 0 for a test that the tree does not hold.
 	Number  int
 	Name    string
-	Command []string // empty if ctest did not find the executable
-	Dir     string
+	Command []string // as given: ctest looks the program up when it starts the test
+	Dir     string   // the working directory
+	Folder  string   // where it was defined
 	Labels  []string
 
-	// Depends names the tests of the DEPENDS property, without the order that fixtures imply.
 	Depends          []string
-	Awaited          bool // another test depends on this one
 	FixturesSetup    []string
 	FixturesCleanup  []string
 	FixturesRequired []string
 	Locks            []string
 	Processors       int // 0 unless set
 	Serial           bool
+	Pinned           bool // PROCESSOR_AFFINITY
 	Disabled         bool
-	ResourceGroups   bool
 	Cost             float64
-	Timeout          *time.Duration // nil unless set; 0 means no limit
+	Timeout          time.Duration // 0 is no limit
+	// Demands are those of all its RESOURCE_GROUPS, and SpecFile is the resource spec that it generates.
+	Demands  []Demand
+	SpecFile string
 
-	// Properties are the others that decide how the test runs and is judged.
+	// Properties are those that only the ctest which launches and judges the test has to know.
 	Properties []Property
-	// Added are properties that ctestrun gives the test on top of its own.
-	Added []Property
-	// Complete says that the fields above are the whole definition, so that
-	// the test may be written into a generated directory.
-	Complete bool
-	// whole says that the listing itself showed no gap in the definition.
-	whole bool
+	// notes are those that no such ctest needs, as they were given.
+	notes []Property
 }
 
 // Property is a test property with its value as CMake spells it.
 type Property struct{ Name, Value string }
 
-// Alias is what ctest calls the test. Our own get a prefix, so that none of the tree's properties reach them.
-func (t *Test) Alias() string {
-	if t.Number == 0 {
-		return "ctestrun: " + t.Name
-	}
-	return t.Name
-}
-
 // IsFixture reports whether the test sets up or cleans up a fixture.
 func (t *Test) IsFixture() bool { return len(t.FixturesSetup)+len(t.FixturesCleanup) > 0 }
 
-// Independent reports whether nothing ties the test to others.
-func (t *Test) Independent() bool {
-	return len(t.Depends)+len(t.FixturesRequired)+len(t.Locks) == 0 && !t.Awaited &&
-		!t.IsFixture() && !t.Serial && !t.ResourceGroups
+// Fixtures names those that the test sets up, requires or cleans up.
+func (t *Test) Fixtures() []string {
+	return slices.Concat(t.FixturesSetup, t.FixturesRequired, t.FixturesCleanup)
 }
 
-// Add gives the test properties on top of its own, without touching copies of it.
-func (t *Test) Add(properties ...Property) { t.Added = append(slices.Clip(t.Added), properties...) }
+// Setenv gives the test a variable, as NAME=VALUE, without touching copies of it.
+func (t *Test) Setenv(variable string) {
+	t.Properties = append(slices.Clip(t.Properties), Property{"ENVIRONMENT", Element(variable)})
+}
+
+// Env is the test's own variables.
+func (t *Test) Env() []string { return t.list("ENVIRONMENT") }
+
+// JudgedByExit reports whether a pass means that the test's program succeeded.
+func (t *Test) JudgedByExit() bool {
+	return !slices.ContainsFunc(t.list("WILL_FAIL"), isOn) && t.list("PASS_REGULAR_EXPRESSION") == nil
+}
+
+// SoonestTimeout is the least time after which ctest may end the test, if it may at all.
+func (t *Test) SoonestTimeout() (limit time.Duration, limited bool) {
+	limit, limited = t.Timeout, t.Timeout > 0
+	if after := t.list("TIMEOUT_AFTER_MATCH"); after != nil && (!limited || seconds(after[0]) < limit) {
+		return seconds(after[0]), true
+	}
+	return limit, limited
+}
+
+func (t *Test) list(name string) (elements []string) {
+	for _, property := range t.Properties {
+		if property.Name == name {
+			elements = append(elements, splitList(property.Value)...)
+		}
+	}
+	return elements
+}

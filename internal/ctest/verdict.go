@@ -10,20 +10,22 @@ import (
 
 const notRun = "***Not Run"
 
-// KindFixtureFailed marks a test that did not run because its fixture's setup failed.
-const KindFixtureFailed = "FixtureFailed"
-
-// parseVerdict reads what follows the name in a result. It is not complete
-// until it ends in a time, since the reason may span lines. What it does not
-// know is never a pass.
-func parseVerdict(text string, remarks []string) (attempt result.Attempt, complete bool) {
-	text, complete = strings.CutSuffix(text, " sec")
-	status := strings.TrimRight(text, "0123456789.")
-	took, err := time.ParseDuration(text[len(status):] + "s")
-	status = strings.Trim(status, " .\r")
+// parseVerdict reads what follows the name in a result. What it does not know is never a pass. A time that is not given is negative.
+func parseVerdict(text string, test *Test, remarks []string) (attempt result.Attempt) {
+	const notFound = "Required regular expression not found."
+	status := strings.TrimRight(strings.TrimSuffix(text, " sec"), "0123456789.")
+	took, untimed := time.ParseDuration(strings.TrimSuffix(text[len(status):], " sec") + "s")
+	if untimed != nil {
+		took = -1
+	}
+	status = strings.Trim(status, " .")
 	before, after, _ := strings.Cut(status, "***")
 	word, detail, _ := strings.Cut(after, " ")
-	detail = strings.ReplaceAll(strings.ReplaceAll(strings.TrimSpace(detail), "\n]", "]"), "\n", " | ")
+	detail = strings.TrimSpace(detail)
+	if strings.HasPrefix(detail, notFound) {
+		// Each expression ends a line, so the time is not on this one.
+		detail, took = notFound+" Regex=["+strings.Join(test.list("PASS_REGULAR_EXPRESSION"), " | ")+"]", -1
+	}
 	switch {
 	case status == "Passed":
 		attempt = result.Attempt{Status: result.Passed}
@@ -43,13 +45,12 @@ func parseVerdict(text string, remarks []string) (attempt result.Attempt, comple
 		attempt = result.Attempt{Status: result.Error, Kind: "Unknown", Message: "ctest says: " + status}
 	}
 	attempt.Duration = took
-	return attempt, complete && err == nil
+	return attempt
 }
 
 // whyNotRun picks the reason from what ctest printed since it announced the test.
 func whyNotRun(remarks []string) result.Attempt {
 	reasons := []struct{ prefix, kind string }{
-		{"Failed test dependencies", KindFixtureFailed},
 		{"Unable to find required file", "MissingFile"},
 		{"Unable to find executable", "MissingExecutable"},
 		{"Test not available", "MissingConfiguration"},
@@ -66,9 +67,6 @@ func whyNotRun(remarks []string) result.Attempt {
 				continue
 			}
 			attempt.Kind, attempt.Message, attempt.Output = reason.kind, line, strings.Join(remarks[i:], "\n")+"\n"
-			if reason.kind == KindFixtureFailed {
-				attempt.Status = result.NotStarted
-			}
 			return attempt
 		}
 	}

@@ -26,12 +26,14 @@ func (l List) Get(name string) string {
 	return value
 }
 
-// With returns a copy in which the pairs replace entries of the same name.
-func (l List) With(pairs ...string) List {
+// With returns a copy in which each NAME=VALUE replaces entries of that name, and each bare NAME removes them.
+func (l List) With(changes ...string) List {
 	l = slices.Clone(l)
-	for _, pair := range pairs {
-		name, _, _ := strings.Cut(pair, "=")
-		l = append(l.Without(func(key string) bool { return sameName(key, name) }), pair)
+	for _, change := range changes {
+		name, _, set := strings.Cut(change, "=")
+		if l = l.Without(func(key string) bool { return sameName(key, name) }); set {
+			l = append(l, change)
+		}
 	}
 	return l
 }
@@ -54,6 +56,27 @@ func (l List) Without(drop func(name string) bool) List {
 		name, _, _ := strings.Cut(pair, "=")
 		return drop(name)
 	})
+}
+
+// ChangesTo lists what turns l into other: NAME to unset a variable, and then NAME=VALUE to set one.
+// A variable that other sets once more counts as changed, even to the same value.
+func (l List) ChangesTo(other List) []string {
+	unmatched := map[string]int{}
+	for _, pair := range l {
+		unmatched[pair]++
+	}
+	var unset, set []string
+	for _, pair := range other {
+		if unmatched[pair]--; unmatched[pair] < 0 {
+			set = append(set, pair)
+		}
+	}
+	for _, pair := range l {
+		if name, _, _ := strings.Cut(pair, "="); unmatched[pair] > 0 {
+			unset = append(unset, name)
+		}
+	}
+	return append(unset, set...)
 }
 
 func sameName(a, b string) bool {

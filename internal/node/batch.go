@@ -2,12 +2,12 @@ package node
 
 import (
 	"bytes"
-	"cmp"
 	"os"
 	"time"
 
 	"ctestrun/internal/batch"
 	"ctestrun/internal/ctest"
+	"ctestrun/internal/plan"
 	"ctestrun/internal/result"
 )
 
@@ -15,7 +15,7 @@ import (
 type batchJob struct {
 	job   *job
 	batch *batch.Batch
-	cases []*ctest.Test
+	limit time.Duration // of each case
 
 	current int // the running case, or -1 before the first
 	since   time.Time
@@ -24,18 +24,19 @@ type batchJob struct {
 
 // newBatchJob replaces the job's tests with the batch that runs them.
 func newBatchJob(j *job) (*batchJob, error) {
-	b := &batchJob{job: j, current: -1}
+	b := &batchJob{job: j, current: -1, limit: j.Job.Tests[0].Timeout}
+	var cases []*ctest.Test
 	for i := range j.Job.Tests {
-		b.cases = append(b.cases, &j.Job.Tests[i])
+		cases = append(cases, &j.Job.Tests[i])
 	}
-	err := os.Mkdir(j.testPath(0), 0o700)
+	err := os.MkdirAll(j.testPath(0), 0o700)
 	if err == nil {
-		b.batch, err = j.node.batcher.New(b.cases, j.testPath(0), j.Job.Options.Limits())
+		b.batch, err = j.node.batcher.New(cases, j.testPath(0), j.Job.Options.Limits())
 	}
 	if err != nil {
 		return nil, err
 	}
-	j.Job.Tests = []ctest.Test{b.batch.Test()}
+	j.Job.Tests, j.Rules = []ctest.Test{b.batch.Test()}, []plan.Rules{{}}
 	return b, nil
 }
 
@@ -51,18 +52,10 @@ func (b *batchJob) printed(line []byte) int {
 
 // watch holds each case to its own time limit. The time before the first counts as the first's.
 func (b *batchJob) watch() {
-	limit := cmp.Or(b.job.Job.Options.Timeout, b.job.Job.Site.Timeout())
-	if own := b.cases[max(b.current, 0)].Timeout; own != nil {
-		limit = *own
-	}
-	if limit > 0 && !b.since.IsZero() && time.Since(b.since) > limit {
+	if b.limit > 0 && !b.since.IsZero() && time.Since(b.since) > b.limit {
 		b.expired = true
 		b.job.process.KillChildren()
-		// A child that outlived the batch may hold its output open.
-		if time.Since(b.since) > limit+lastWords {
-			b.job.dismissed = true
-			b.job.process.KillAlone()
-		}
+		b.job.killOrphans() // one may hold the output open
 	}
 }
 
@@ -70,7 +63,7 @@ func (b *batchJob) finish(whole result.Attempt) {
 	if b.expired && b.job.cutOff == "" {
 		whole.Status, whole.Kind, whole.Message = result.Failed, result.KindTimeout, "Timeout"
 	}
-	var unconfirmed, unstarted []int
+	var unconfirmed []int
 	for i, verdict := range b.batch.Finish(whole) {
 		switch {
 		case verdict.Next == batch.Done:
@@ -79,10 +72,7 @@ func (b *batchJob) finish(whole result.Attempt) {
 			b.job.report(Report{Kind: Alone, Test: i, Attempt: verdict.Attempt})
 		case verdict.Unconfirmed:
 			unconfirmed = append(unconfirmed, i)
-		default:
-			unstarted = append(unstarted, i)
 		}
 	}
 	b.job.report(Report{Kind: Returned, Tests: unconfirmed})
-	b.job.report(Report{Kind: Returned, Tests: unstarted})
 }

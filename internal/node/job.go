@@ -1,13 +1,12 @@
 package node
 
 import (
-	"bytes"
-	"context"
+	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"time"
 
@@ -20,43 +19,51 @@ import (
 
 const (
 	tickEvery = 100 * time.Millisecond
-	// lastWords is how long ctest gets to report the tests that were killed.
-	// A child that holds a test's output open would keep it waiting for ever.
+	// lastWords is how long ctest gets to report a test that was killed.
+	// A child that holds the test's output open would keep it waiting for ever.
 	lastWords = 300 * time.Millisecond
-	// gather is how long output may pile up. Waking for each of ctest's many
-	// small writes would take a sixth of the machine from quick tests.
-	gather = 3 * time.Millisecond
 	// ctestErrors is ctest's exit code when tests failed.
 	ctestErrors = 8
 )
 
-// job is one ctest process. All but the inbox belongs to the goroutine that runs it.
+// job is one serial ctest, and so whatever runs below it belongs to one known test at a time.
 type job struct {
 	Work
-	node  *Local
-	id    int
-	inbox inbox
-	path  string
+	node   *Local
+	id     int
+	path   string
+	orders chan Order
 
-	leases  leases
-	batch   *batchJob
+	dir     *ctest.Directory
+	stream  *ctest.Stream
+	pipe    *pipe
 	process *proc.Process
-	running []*runningTest // in the order of their launch
-	// announced and judged are by position.
-	announced, judged []bool
+	began   time.Time
+	log     *bufio.Writer
+	batch   *batchJob
 	// earlier is taken before ctest starts, since a quick test may be over before we hear of it.
 	earlier check.Earlier
 
+	// current is the test between its announcement and its result. latest is its position, and runs counts its repetitions.
+	current      *attempt
+	latest, runs int
+
 	recalled bool
-	cutOff   string // why running tests are being ended
+	cutOff   string // why the running test is being ended
 	// failure is set once ctest has a reason to exit with an error, and dismissed once we have ended it.
 	failure, dismissed bool
 }
 
 func newJob(n *Local, id int, work Work) *job {
-	j := &job{Work: work, node: n, id: id, path: filepath.Join(n.Scratch, "job"+strconv.Itoa(id))}
-	j.inbox.halted, j.inbox.halt = context.WithCancel(context.Background())
-	return j
+	return &job{Work: work, node: n, id: id, path: filepath.Join(n.Scratch, "job"+strconv.Itoa(id)), orders: make(chan Order, 8), latest: -1}
+}
+
+// post never waits. A job gets each kind of order once or twice.
+func (j *job) post(order Order) {
+	select {
+	case j.orders <- order:
+	default:
+	}
 }
 
 func (j *job) report(r Report) {
@@ -64,83 +71,85 @@ func (j *job) report(r Report) {
 	j.node.Reports <- r
 }
 
-func (j *job) run() error {
-	defer j.inbox.halt()
-	defer j.leases.releaseAll()
-	dir, err := j.prepare()
-	if j.inbox.halted.Err() != nil {
-		j.returnAll()
-		return nil
-	} else if err != nil {
-		return err
+// run returns what broke, if anything did. The tests that it leaves without a result are the runner's to hand out again.
+func (j *job) run() (err error) {
+	if err := j.start(); err != nil || j.process == nil {
+		return j.unlessRemoved(err)
 	}
-	output, input, err := quietPipe()
-	if err != nil {
-		return err
+	defer j.pipe.close()
+	defer j.flushLog()
+	ticker := time.NewTicker(tickEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case chunk := <-j.pipe.chunks:
+			_, _ = j.stream.Write(chunk) // it never fails
+		case order := <-j.orders:
+			j.obey(order)
+		case <-ticker.C:
+			j.measure()
+			if j.batch != nil {
+				j.batch.watch()
+			}
+		case <-j.process.Done():
+			j.pipe.catchUp(j.stream)
+			return j.account(j.process.Wait())
+		}
+		if j.turnIsOver() {
+			j.recall()
+		}
 	}
-	defer input.Close()
-	defer output.Close()
-	if !j.inbox.open(dir, input) {
-		j.returnAll()
-		return nil
+}
+
+// unlessRemoved drops an error that came of a test emptying the temporary folder.
+func (j *job) unlessRemoved(err error) error {
+	if errors.Is(err, os.ErrNotExist) || j.dir != nil && !j.recalled && !j.dir.CloseGate() {
+		if _, missing := os.Stat(j.Job.Program); missing == nil {
+			return nil
+		}
 	}
-	j.process, err = j.node.Keeper.Start(proc.Spec{Argv: dir.Command(time.Now()), Dir: j.path, Env: dir.Environment(), Stdout: input, Stderr: input})
-	if err != nil {
-		return fmt.Errorf("cannot start ctest: %w", err)
-	}
-	go j.keepTime()
-	stream := dir.Stream(j)
-	if err := j.follow(output, stream); err != nil {
-		j.process.Kill()
-	}
-	err = j.account(j.process.Wait(), stream)
-	j.saveLog(dir)
 	return err
 }
 
-// prepare defines our own tests and writes the directory for ctest.
-func (j *job) prepare() (*ctest.Directory, error) {
-	if err := os.Mkdir(j.path, 0o700); err != nil {
-		return nil, err
+// start leaves the job without a process if it was called off first.
+func (j *job) start() (err error) {
+	if err := os.MkdirAll(j.path, 0o700); err != nil {
+		return err
 	}
-	err := j.defineOwnTests()
+	if err := j.defineOwnTests(); err != nil {
+		return err
+	}
+	if j.dir, err = j.Job.Write(j.path); err != nil || len(j.orders) > 0 {
+		return err
+	}
+	if j.pipe, err = openPipe(); err != nil {
+		return err
+	}
+	j.stream, j.log, j.began = j.dir.Stream(j), bufio.NewWriterSize(logFile(j.Log), 64<<10), time.Now()
+	j.process, err = j.node.Keeper.Start(proc.Spec{
+		Argv: j.dir.Command(j.began), Dir: j.path, Env: j.dir.Environment(), Stdout: j.pipe.input, Stderr: j.pipe.input, CPUs: j.CPUs,
+	})
 	if err != nil {
-		return nil, err
+		j.pipe.close()
+		return fmt.Errorf("cannot start ctest: %w", err)
 	}
-	if j.ResourceSpec != "" {
-		j.Job.Options.ResourceSpecFile = filepath.Join(j.path, "resources.json")
-		if err := os.WriteFile(j.Job.Options.ResourceSpecFile, []byte(j.ResourceSpec), 0o600); err != nil {
-			return nil, err
-		}
-	}
-	j.announced, j.judged = make([]bool, len(j.Job.Tests)), make([]bool, len(j.Job.Tests))
-	j.earlier = check.Earlier{}
-	for i, rules := range j.Checks {
-		j.earlier.Survey(rules, j.Job.Tests[i].Dir)
-	}
-	dir, err := j.Job.Write(j.path)
-	if err == nil && j.Job.Retry && j.Job.Listed != nil {
-		err = dir.Renumber(j.inbox.halted, ctest.Program{Path: j.Job.Program, Env: j.Job.Env, Keeper: j.node.Keeper, Scratch: j.path})
-	}
-	return dir, err
+	return nil
 }
 
 func (j *job) defineOwnTests() (err error) {
-	for i := range j.Leases {
-		if err := j.leases.define(&j.Job.Tests[i], i, j.node.Self, j.testPath(i)); err != nil {
-			return err
+	j.earlier = check.Earlier{}
+	for i, rules := range j.Rules {
+		if rules.Checks != nil {
+			j.earlier.Survey(*rules.Checks, j.Job.Tests[i].Dir)
 		}
-	}
-	for i, spec := range j.Commands {
-		if err := os.Mkdir(j.testPath(i), 0o700); err != nil {
-			return err
+		if rules.Command != nil {
+			test, err := command.Prepare(*rules.Command, j.node.Self, j.testPath(i), j.Artifacts)
+			if err != nil {
+				return err
+			}
+			test.Properties = append(test.Properties, j.Job.Tests[i].Properties...)
+			j.Job.Tests[i] = test
 		}
-		test, err := command.Prepare(*spec, j.node.Self, j.testPath(i), j.Artifacts)
-		if err != nil {
-			return fmt.Errorf("cannot prepare the command %s: %w", spec.Name, err)
-		}
-		test.Add(j.Job.Tests[i].Added...)
-		j.Job.Tests[i] = test
 	}
 	if j.Batch {
 		j.batch, err = newBatchJob(j)
@@ -150,153 +159,95 @@ func (j *job) defineOwnTests() (err error) {
 
 func (j *job) testPath(test int) string { return filepath.Join(j.path, "test"+strconv.Itoa(test)) }
 
-func (j *job) keepTime() {
-	ticker := time.NewTicker(tickEvery)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			j.inbox.post(Order{Kind: tick})
-		case <-j.process.Done():
-			j.inbox.post(Order{Kind: exited})
-			return
-		}
+// turnIsOver reports whether ctest is to start nothing after the running test. That is also
+// so if the test may time out, since what it leaves must be gone before the next one starts.
+func (j *job) turnIsOver() bool {
+	const notice = 250 * time.Millisecond
+	if j.recalled || j.current == nil || j.latest == len(j.Job.Tests)-1 && j.Job.Options.Repeat == "" {
+		return false
 	}
-}
-
-// follow reads ctest's output, and obeys the orders within it, until ctest has exited.
-func (j *job) follow(output *os.File, stream *ctest.Stream) error {
-	buffer := make([]byte, 64<<10)
-	for {
-		n, err := output.Read(buffer)
-		if err != nil {
-			return err
-		}
-		for rest, knocked := buffer[:n], true; knocked; {
-			var printed []byte
-			printed, rest, knocked = bytes.Cut(rest, []byte{knock})
-			_, _ = stream.Write(printed) // it never fails
-			if !knocked {
-				break
-			}
-			order := j.inbox.take()
-			if order.Kind == exited {
-				return nil
-			}
-			j.obey(order)
-		}
-		if n < len(buffer)/4 {
-			select {
-			case <-time.After(gather):
-			case <-j.process.Done():
-			}
-		}
-	}
+	limit, limited := j.Job.Tests[j.latest].SoonestTimeout()
+	return time.Since(j.began) > j.Turn || limited && time.Since(j.current.start) > limit/2-notice
 }
 
 func (j *job) obey(order Order) {
+	j.recall()
 	switch order.Kind {
-	case tick:
-		j.measure()
-		if j.batch != nil {
-			j.batch.watch()
-		}
-	case Release:
-		j.leases.release(order.Test)
-	case Recall:
-		j.recall()
 	case Terminate:
-		j.recall()
 		j.cutOff = order.Why
 		j.process.TerminateChildren()
 	case Kill:
-		j.recall()
-		j.cutOff = order.Why
+		j.cutOff, j.dismissed = order.Why, true
 		j.process.KillChildren()
-		j.dismissed = true
 		time.AfterFunc(lastWords, j.process.KillAlone)
 	default:
 	}
-	if j.cutOff != "" && !slices.Contains(j.judged, true) {
-		j.dismissIfIdle()
-	}
 }
 
-// recall hands back the tests that ctest can no longer start.
+// recall hands back the tests that ctest has not started. It announces a test before
+// it looks at the gate, so by catching up we see each one that got through.
 func (j *job) recall() {
 	if j.recalled {
 		return
 	}
+	j.dir.CloseGate()
+	j.pipe.catchUp(j.stream)
 	j.recalled = true
-	j.leases.releaseAll()
-	if j.batch != nil {
-		return // its cases come back when the job ends
-	}
 	var waiting []int
-	for test, announced := range j.announced {
-		if !announced {
-			waiting = append(waiting, test)
-		}
+	for test := j.latest + 1; test < len(j.Job.Tests) && j.batch == nil; test++ {
+		waiting = append(waiting, test)
 	}
 	j.report(Report{Kind: Returned, Tests: waiting})
-}
-
-func (j *job) returnAll() {
-	count := len(j.Job.Tests)
-	if j.batch != nil {
-		count = len(j.batch.cases)
-	}
-	all := make([]int, count)
-	for test := range all {
-		all[test] = test
-	}
-	j.report(Report{Kind: Returned, Tests: all})
+	j.dismissIfIdle()
 }
 
 // dismissIfIdle spares ctest the walk through tests that it can only pass over.
 func (j *job) dismissIfIdle() {
-	if len(j.running) == 0 {
+	if j.recalled && j.current == nil {
 		j.dismissed = true
 		j.process.KillAlone()
 	}
 }
 
-// account settles the tests that ctest left open, and says whether ctest itself broke.
-func (j *job) account(exit proc.Exit, stream *ctest.Stream) error {
-	var err error
+// account gives a result to the test that ctest left running, and says whether ctest itself broke.
+func (j *job) account(exit proc.Exit) (err error) {
 	switch {
 	case j.dismissed || j.cutOff != "":
-	case exit.Signal != 0 || !exit.Success() && (exit.Code != ctestErrors || !j.failure):
+	case exit.Signal != 0:
 		err = fmt.Errorf("ctest failed in a way that no test explains (%s)", exit)
-	case len(j.running) > 0:
+	case j.current != nil:
 		err = errors.New("ctest exited before it had finished")
+	case !exit.Success() && (exit.Code != ctestErrors || !j.failure):
+		err = j.unlessRemoved(fmt.Errorf("ctest failed in a way that no test explains (%s)", exit))
 	}
 	if err != nil {
-		j.process.Kill() // nobody else will end the tests that it left running
+		j.process.Kill() // nobody else will end the test that it left running
 		j.cutOff = "ctest died while the test was running"
-		err = fmt.Errorf("%w\n%s", err, stream.Remarks())
+		err = fmt.Errorf("%w\n%s", err, j.stream.Remarks())
 	}
-	for len(j.running) > 0 {
-		test := j.running[0]
-		j.Judged(test.position, result.Attempt{Status: result.CutOff, Duration: time.Since(test.start)})
-	}
-	if j.batch != nil && !j.judged[0] && j.inbox.halted.Err() != nil {
-		j.returnAll()
+	if j.current != nil {
+		j.Judged(result.Attempt{Status: result.CutOff, Duration: time.Since(j.current.start)})
 	}
 	return err
 }
 
-func (j *job) overdue() bool {
-	return !j.Job.Deadline.IsZero() && !time.Now().Before(j.Job.Deadline)
+func (j *job) flushLog() {
+	if err := j.log.Flush(); err != nil {
+		j.report(Report{Kind: Remarked, Text: "LastTest.log will be incomplete: " + errors.Unwrap(err).Error() + " in " + filepath.Dir(filepath.Dir(j.Log))})
+	}
 }
 
-// saveLog keeps this job's part of LastTest.log. The log is a courtesy, and no result depends on it.
-func (j *job) saveLog(dir *ctest.Directory) {
-	if j.Log == "" {
-		return
+// logFile is a job's part of LastTest.log. It is open only during a write, since descriptors may be scarce.
+type logFile string
+
+func (path logFile) Write(text []byte) (int, error) {
+	if path == "" {
+		return io.Discard.Write(text)
 	}
-	if file, err := os.Create(j.Log); err == nil {
-		_ = dir.CopyLog(file, j.TreeSize, func(test int) bool { return j.judged[test] && !j.Leases[test] })
-		_ = file.Close()
+	file, err := os.OpenFile(string(path), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return 0, err
 	}
+	defer file.Close()
+	return file.Write(text)
 }

@@ -5,9 +5,8 @@ package node
 import (
 	"time"
 
-	"ctestrun/internal/check"
-	"ctestrun/internal/command"
 	"ctestrun/internal/ctest"
+	"ctestrun/internal/plan"
 	"ctestrun/internal/result"
 )
 
@@ -18,34 +17,32 @@ type OrderKind int
 const (
 	Run       OrderKind = iota + 1 // Job, Work
 	Recall                         // Job: start no more of its tests
-	Release                        // Job, Test: end that lease
-	Terminate                      // Job: recall it, and ask its running tests to end
+	Terminate                      // Job: recall it, and ask its running test to end
 	Kill                           // Job: end it now
 	Sweep                          // Grace: end what finished tests left behind
+	Gauge                          // tell the load
 )
 
 // Order is one instruction to a node.
 type Order struct {
-	Kind      OrderKind
-	Job, Test int
-	Work      *Work
-	Grace     time.Duration
+	Kind  OrderKind
+	Job   int
+	Work  *Work
+	Grace time.Duration
 	// Why is the message for tests that Terminate or Kill cut off.
 	Why string
 }
 
 // Work is one ctest process and what goes with it. Tests are given by their position in Job.Tests.
 type Work struct {
-	Job      ctest.Job
-	Commands map[int]*command.Spec
-	Checks   map[int]check.Rules
-	// Leases are placeholders. While ctest runs one, its slot is lent to other
-	// jobs, so ctest alone decides when a slot is free of the tests' constraints.
-	Leases map[int]bool
+	Job   ctest.Job
+	Rules []plan.Rules
 	// Batch runs the tests as cases of one process.
 	Batch bool
-	// ResourceSpec is the text of a resource spec file made for this node.
-	ResourceSpec string
+	// CPUs pins the tests.
+	CPUs []int
+	// Turn is the time after which the job starts no more tests.
+	Turn time.Duration
 	// Verbose asks for a report of each line of output.
 	Verbose bool
 	// Log is the file for this job's part of LastTest.log, and TreeSize the total that it shows.
@@ -61,10 +58,12 @@ type ReportKind int
 const (
 	Started  ReportKind = iota + 1 // Test
 	Printed                        // Test, Text
-	Finished                       // Test, Attempt, Cases
+	Finished                       // Test, Attempt, Cases, Again
 	Returned                       // Tests: this job will not run them
 	Alone                          // Test, and Attempt if it ran: a batch cannot judge it
 	Remarked                       // Text: something that the user should know
+	Vacated                        // its ctest has ended, though some of its reports are still to come
+	Gauged                         // Load
 	Ended                          // Text: what broke, if anything did
 	Swept                          // Leftovers
 	Lost                           // Text: the node is gone, and none of its jobs will end
@@ -80,4 +79,7 @@ type Report struct {
 	Attempt   *result.Attempt
 	Cases     []result.Test
 	Leftovers []result.Leftover
+	// Again says that --repeat asks for another run of the test.
+	Again bool
+	Load  int // rounded up
 }

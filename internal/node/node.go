@@ -1,6 +1,7 @@
 package node
 
 import (
+	"math"
 	"os"
 	"sync"
 
@@ -36,9 +37,11 @@ func (n *Local) Send(order Order) {
 		}()
 	case Sweep:
 		go func() { n.Reports <- Report{Kind: Swept, Leftovers: n.Keeper.SweepNew(order.Grace)} }()
+	case Gauge:
+		go func() { n.Reports <- Report{Kind: Gauged, Load: int(math.Ceil(loadAverage()))} }()
 	default:
 		if j, running := n.jobs.Load(order.Job); running {
-			j.(*job).inbox.post(order)
+			j.(*job).post(order)
 		}
 	}
 }

@@ -9,21 +9,6 @@ import (
 	"ctestrun/internal/ctest"
 )
 
-// Groups splits among into the smallest sets that can run apart from each
-// other. Tests that share a name or are tied by DEPENDS are in one set, with
-// every fixture that they need. Only setups and cleanups can be in several
-// sets. Each set is ascending, and the sets are ordered by their first test.
-func Groups(tests []ctest.Test, among []int) [][]int {
-	graph := newNeedGraph(tests, among)
-	units := graph.units()
-	groups := make([][]int, len(units))
-	for i, u := range units {
-		groups[i] = graph.testsOf(slices.Concat(u.own, u.kit.nodes))
-	}
-	slices.SortFunc(groups, slices.Compare)
-	return groups
-}
-
 // needGraph says what must run on the same machine as what. Its first nodes
 // are the test names in sorted order, so that nothing derived from it depends
 // on the order of the listing. The others are fixtures, which need their
@@ -199,4 +184,15 @@ func walk(edges [][]int, from []int, enter func(node int) bool) {
 			walk(edges, edges[node], enter)
 		}
 	}
+}
+
+// reach marks the given nodes, and all that the edges lead to from there.
+func reach(edges [][]int, from []int) []bool {
+	reached := make([]bool, len(edges))
+	walk(edges, from, func(node int) bool {
+		first := !reached[node]
+		reached[node] = true
+		return first
+	})
+	return reached
 }

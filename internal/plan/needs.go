@@ -62,12 +62,7 @@ func NewNeeds(tests []ctest.Test, among []int) *Needs {
 
 // Of returns the wanted tests and all that they need, in ascending order.
 func (n *Needs) Of(wanted ...int) (all []int) {
-	reached := make([]bool, len(n.needs))
-	walk(n.needs, wanted, func(node int) bool {
-		first := !reached[node]
-		reached[node] = true
-		return first
-	})
+	reached := reach(n.needs, wanted)
 	for test := range n.tests {
 		if reached[n.tests+test] {
 			all = append(all, test)

@@ -12,6 +12,16 @@ import (
 	"ctestrun/internal/ctest"
 )
 
+// groupsOf is the smallest sets of tests that a shard can be made of, ordered by their first test.
+func groupsOf(tests []ctest.Test) (groups [][]int) {
+	graph := newNeedGraph(tests, everyIndex(tests))
+	for _, u := range graph.units() {
+		groups = append(groups, graph.testsOf(slices.Concat(u.own, u.kit.nodes)))
+	}
+	slices.SortFunc(groups, slices.Compare)
+	return groups
+}
+
 func TestGroups(t *testing.T) {
 	for want, tests := range map[string][]ctest.Test{
 		"a c | b":                     sketchTests("a", "b depends=gone", "c depends=a"),
@@ -25,7 +35,7 @@ func TestGroups(t *testing.T) {
 		"base up a | base b": sketchTests("base setup=B", "up setup=F requires=B", "a requires=F", "b requires=B"),
 	} {
 		var groups []string
-		for _, group := range Groups(tests, everyIndex(tests)) {
+		for _, group := range groupsOf(tests) {
 			groups = append(groups, joinNames(tests, group))
 		}
 		if got := strings.Join(groups, " | "); got != want {
@@ -96,7 +106,7 @@ func TestShardsCoverRandomTreesWhateverTheirOrder(t *testing.T) {
 			count := 1 + random.IntN(5)
 			shards, digest := allShards(t, tests, count, weights)
 			checkParts(t, tests, shards)
-			checkParts(t, tests, Groups(tests, everyIndex(tests)))
+			checkParts(t, tests, groupsOf(tests))
 
 			shuffled := slices.Clone(tests)
 			random.Shuffle(len(shuffled), func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })

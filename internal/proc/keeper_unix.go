@@ -5,25 +5,28 @@ package proc
 import (
 	"cmp"
 	"errors"
+	"math"
 	"os"
 	"slices"
 	"strconv"
 	"sync"
 	"syscall"
+	"time"
+
+	"ctestrun/internal/result"
 
 	"golang.org/x/sys/unix"
 )
 
 // Keeper starts processes and answers for all that descends from them.
 type Keeper struct {
-	// starting is held shared from a fork until the child is in running, and
-	// exclusively by whoever tells orphans from started processes.
-	starting sync.RWMutex
-	// mu orders the holders of starting that share it.
-	mu           sync.Mutex
+	// starting is held from a fork until the child is in running, and by whoever
+	// tells orphans from started processes. It guards the other fields.
+	starting     sync.Mutex
 	running      map[int]bool
 	spared       map[identity]bool
 	sparedGroups map[int]bool
+	sparedMarks  map[mark]bool
 	orphans      orphanage
 	// firstFreeFD lies above every descriptor that we inherited.
 	firstFreeFD int
@@ -32,6 +35,7 @@ type Keeper struct {
 // Process is a started process, the leader of its own process group.
 type Process struct {
 	pid    int
+	mark   mark
 	handle *os.Process
 	keeper *Keeper
 	done   chan struct{}
@@ -42,7 +46,7 @@ type Process struct {
 }
 
 func newKeeper() (*Keeper, error) {
-	k := &Keeper{running: map[int]bool{}, spared: map[identity]bool{}, sparedGroups: map[int]bool{}}
+	k := &Keeper{running: map[int]bool{}, spared: map[identity]bool{}, sparedGroups: map[int]bool{}, sparedMarks: map[mark]bool{}}
 	open, _ := os.ReadDir("/dev/fd") // without the list, none is known to be in the way
 	for _, entry := range open {
 		fd, _ := strconv.Atoi(entry.Name())
@@ -65,6 +69,8 @@ func (k *Keeper) Start(spec Spec) (*Process, error) {
 		return nil, err
 	}
 	cmd.SysProcAttr = childAttributes()
+	k.starting.Lock()
+	defer k.starting.Unlock()
 	// Go's fork uses the numbers just above the child's highest file as scratch,
 	// whatever they hold. One high file moves that clear of what we inherited.
 	if highest := cmp.Or(spec.Stderr, spec.Stdout); highest != nil {
@@ -79,26 +85,21 @@ func (k *Keeper) Start(spec Spec) (*Process, error) {
 		}
 	}
 
-	k.starting.RLock()
-	defer k.starting.RUnlock()
-	if err := cmd.Start(); err != nil {
+	mark, err := startMarked(cmd, spec.CPUs)
+	if err != nil {
 		return nil, err
 	}
 	pid := cmd.Process.Pid
-	p := &Process{pid: pid, handle: cmd.Process, keeper: k, done: make(chan struct{}), reached: map[identity]bool{}}
-	k.mu.Lock()
+	p := &Process{pid: pid, mark: mark, handle: cmd.Process, keeper: k, done: make(chan struct{}), reached: map[identity]bool{}}
 	k.running[pid] = true
 	delete(k.sparedGroups, pid)
 	k.orphans.started(pid)
-	k.mu.Unlock()
 
 	go func() {
 		p.exit = Await(cmd)
-		k.starting.RLock()
-		k.mu.Lock()
+		k.starting.Lock()
 		delete(k.running, pid)
-		k.mu.Unlock()
-		k.starting.RUnlock()
+		k.starting.Unlock()
 		close(p.done)
 	}()
 	return p, nil
@@ -138,6 +139,28 @@ func (p *Process) KillChildren() {
 	for _, m := range p.descendants() {
 		m.kill()
 	}
+}
+
+// KillOrphans kills what has broken away from the process's tree and began no earlier than the given child, and waits for it to die.
+func (p *Process) KillOrphans(since Child) (killed []result.Leftover) {
+	const blur = 5 * time.Millisecond // start times come in ticks, and within one the ids tell the order
+	spared := func(m member) bool {
+		age := m.started().Sub(since.Started)
+		return m.pid == p.pid || age < -blur || age < blur && m.pid < since.PID || !p.owns(m, false)
+	}
+	return p.keeper.sweep(0, spared)
+}
+
+func (p *Process) owns(m member, pidReused bool) bool {
+	return p.reached[m.identity] || !pidReused && (m.pid == p.pid || m.group == p.pid) || p.mark != 0 && markOf(m.pid) == p.mark
+}
+
+// MostAtOnce is how many processes, each with a pipe to us, fit the limit on open files.
+func MostAtOnce() int {
+	const reserve, each = 48, 3
+	limit := unix.Rlimit{Cur: math.MaxInt32}
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // an unknown limit is none
+	return max(1, (int(min(limit.Cur, math.MaxInt32))-reserve)/each)
 }
 
 // Children lists the live direct children in the order of their launch.
@@ -184,9 +207,7 @@ func (p *Process) tree() []member {
 	p.keeper.starting.Lock()
 	defer p.keeper.starting.Unlock()
 	roots, children := p.keeper.orphans.survey()
-	tree := children.trees(slices.DeleteFunc(roots, func(m member) bool {
-		return !p.reached[m.identity] && (reused || m.pid != p.pid && m.group != p.pid)
-	}))
+	tree := children.trees(slices.DeleteFunc(roots, func(m member) bool { return !p.owns(m, reused) }))
 	for _, m := range tree {
 		p.reached[m.identity] = true
 	}

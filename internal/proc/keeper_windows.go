@@ -3,6 +3,7 @@ package proc
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"slices"
@@ -130,6 +131,22 @@ func (p *Process) endChildren(sig syscall.Signal) {
 		_ = windows.TerminateProcess(queue[0].handle, uint32(codeFor(sig))) // it may have exited by now
 	}
 }
+
+// KillOrphans kills the members of the job that began no earlier than the given child.
+func (p *Process) KillOrphans(since Child) (killed []result.Leftover) {
+	members := p.members()
+	defer members.close()
+	for _, m := range members {
+		if m.PID != p.pid && !m.Started.Before(since.Started) && windows.TerminateProcess(m.handle, uint32(codeFor(syscall.SIGKILL))) == nil {
+			_, _ = windows.WaitForSingleObject(m.handle, uint32(killPatience.Milliseconds())) // its files stay locked until it has gone
+			killed = append(killed, result.Leftover{PID: m.PID, Name: m.name})
+		}
+	}
+	return killed
+}
+
+// MostAtOnce is no limit on Windows.
+func MostAtOnce() int { return math.MaxInt }
 
 // Children lists the live direct children in the order of their launch.
 func (p *Process) Children() []Child {

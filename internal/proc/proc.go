@@ -37,6 +37,8 @@ type Spec struct {
 	Env []string
 	// A nil file stands for the null device.
 	Stdin, Stdout, Stderr *os.File
+	// CPUs pins the process on Linux. They count from 0 among those that we may use.
+	CPUs []int
 }
 
 // Exit is how a process ended: with a code, or by a signal.
@@ -117,7 +119,9 @@ func (p *Process) End(hurry context.Context, grace time.Duration) Exit {
 
 // awaitTree waits until none of the tree is alive, or ctx ends.
 func (p *Process) awaitTree(ctx context.Context) {
-	for pause := time.Millisecond; ctx.Err() == nil && p.treeAlive(); pause = min(2*pause, 20*time.Millisecond) {
+	// One look can miss a child at the moment when it passes from its dying parent to us.
+	alive := func() bool { return p.treeAlive() || p.treeAlive() } //nolint:staticcheck,gocritic // the looks differ in time
+	for pause := time.Millisecond; ctx.Err() == nil && alive(); pause = min(2*pause, 20*time.Millisecond) {
 		time.Sleep(pause)
 	}
 }

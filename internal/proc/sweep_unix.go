@@ -20,6 +20,9 @@ func (k *Keeper) Spare() {
 	for _, m := range children.trees(roots) {
 		k.spared[m.identity] = true
 		k.sparedGroups[m.group] = true
+		if mark := markOf(m.pid); mark != 0 {
+			k.sparedMarks[mark] = true
+		}
 	}
 }
 
@@ -27,7 +30,7 @@ func (k *Keeper) Spare() {
 // spared, and every started process that still runs, with its group and their descendants.
 func (k *Keeper) SweepNew(grace time.Duration) []result.Leftover {
 	return k.sweep(grace, func(m member) bool {
-		return k.spared[m.identity] || k.sparedGroups[m.group] || k.running[m.pid] || k.running[m.group]
+		return k.spared[m.identity] || k.sparedGroups[m.group] || k.running[m.pid] || k.running[m.group] || k.sparedMarks[markOf(m.pid)]
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"ctestrun/internal/plan"
 	"ctestrun/internal/result"
+	"ctestrun/internal/sched"
 )
 
 // Past these totals the record keeps no output of a pass, and only the end of a
@@ -27,12 +28,14 @@ func (s *suite) announce() {
 	tests := make([]result.Test, len(s.plan.Tests))
 	for i := range tests {
 		test := &s.plan.Tests[i]
-		tests[i] = result.Test{Suite: s.plan.Suite, Name: test.Name, Class: s.plan.Classes[i], Labels: test.Labels, Fixture: test.IsFixture()}
+		tests[i] = result.Test{Suite: s.plan.Suite, Name: test.Name, Class: s.plan.Rules[i].Class, Labels: test.Labels, Fixture: test.IsFixture()}
 	}
 	deadline, _ := s.stop.Deadline()
-	s.Emit(result.Event{Kind: result.Planned, Tests: tests, Shard: s.plan.Shard, Parallel: s.newPass(0).level(), Deadline: deadline})
-	for _, test := range slices.Sorted(maps.Keys(s.plan.Settled)) {
-		s.finish(s.first+test, s.plan.Settled[test])
+	s.Emit(result.Event{Kind: result.Planned, Tests: tests, Shard: s.plan.Shard, Parallel: sched.New(sched.Pass{Plan: s.plan, Nodes: s.offers(0)}).Level(), Deadline: deadline})
+	for test := range s.plan.Rules {
+		if settled := s.plan.Rules[test].Settled; settled != nil {
+			s.finish(s.first+test, *settled)
+		}
 	}
 }
 
@@ -63,10 +66,11 @@ func (s *suite) finishCases(parent int, of result.Attempt, cases []result.Test) 
 }
 
 // mootUnfair takes back the passes of a retry that prove nothing.
-func (s *suite) mootUnfair(needs *plan.Needs, tests, wanted []int, retry int) {
-	spoiled := needs.Needing(slices.DeleteFunc(tests, func(test int) bool {
+func (p *pass) mootUnfair(needs *plan.Needs, wanted []int) {
+	s := p.suite
+	spoiled := needs.Needing(slices.DeleteFunc(slices.Sorted(maps.Keys(p.helpers)), func(test int) bool {
 		attempts := s.record(test).Attempts
-		return retry == 0 || !s.helping[test] || attempts[len(attempts)-1].Status.OK()
+		return attempts[len(attempts)-1].Status.OK()
 	}))
 	for _, test := range wanted {
 		outcome, why := s.record(test).Outcome(), ""
@@ -76,7 +80,7 @@ func (s *suite) mootUnfair(needs *plan.Needs, tests, wanted []int, retry int) {
 			why = "no pass clears what a sanitizer or valgrind has found"
 		}
 		if why != "" {
-			s.Emit(result.Event{Kind: result.TestMooted, Test: s.first + test, Retry: retry, Text: why})
+			s.Emit(result.Event{Kind: result.TestMooted, Test: s.first + test, Retry: p.retry, Text: why})
 		}
 	}
 }

@@ -3,109 +3,111 @@ package runner
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
+	"ctestrun/internal/gpu"
 	"ctestrun/internal/node"
-	"ctestrun/internal/plan"
-	"ctestrun/internal/result"
+	"ctestrun/internal/sched"
 )
 
 const (
-	// rebalanceEvery is how often a pass looks for a slice that holds up its tests.
-	rebalanceEvery = 25 * time.Millisecond
+	// tickEvery is how often a pass looks for a job that holds up its tests, and for a jobserver's tokens.
+	tickEvery = 25 * time.Millisecond
+	// gaugeEvery is how often it asks for the load, under a limit on that.
+	gaugeEvery = time.Second
+	// worthMoving is the wait that it takes for tests to start sooner under a new ctest.
+	worthMoving = 40 * time.Millisecond
 	// unresponsive is how long a node may take to obey an order that needs no time.
 	unresponsive = 3 * time.Second
 )
 
-// pass runs a set of tests once. On each node one ctest schedules the tests
-// that have constraints, and serial ctests take slices of the others.
+// pass runs a set of tests once. The scheduler decides, the nodes do the work, and the pass carries word between them.
 type pass struct {
 	*suite
 	retry    int
 	cleaning bool
 
-	hosts []*host
-	queue *plan.Queue
-	units [][]int // waiting for a node's scheduling ctest
-	jobs  map[int]*job
+	sched  *sched.Scheduler
+	tokens *jobserver
+	jobs   map[int]*job
+	began  time.Time
+	gauged time.Time
 
-	// begun holds the node of each test that started and has to do with a fixture, and cleaned the cleanups that ended.
-	begun   map[int]string
+	// helpers are the tests of a retry that run again only for the sake of others.
+	helpers map[int]bool
+	// runs counts the repetitions of tests that are to have more.
+	runs map[int]int
+	// inUse holds the node of each fixture of which a test has started, and cleaned the cleanups that ended.
+	inUse   map[string]int
 	cleaned map[int]bool
-	// halted starts no more tests, and sawFailure is for --stop-on-failure.
-	halted, sawFailure bool
+	// dropped are the tests that were tied to a lost node.
+	dropped []int
+	// fruitless counts the jobs in a row that ended without a result.
+	fruitless int
+	halted    bool
 }
 
-func (s *suite) newPass(retry int) *pass {
-	p := &pass{suite: s, retry: retry, queue: &plan.Queue{}, jobs: map[int]*job{}, begun: map[int]string{}, cleaned: map[int]bool{}}
-	for _, n := range s.Nodes {
-		slots := cmp.Or(s.plan.Parallel, n.CPUs, 1)
-		if seats := s.seats(n); seats > 0 {
-			slots = min(slots, seats)
-		}
-		if retry > 0 {
-			slots = 1
-		}
-		if !n.lost {
-			p.hosts = append(p.hosts, &host{Node: n, slots: make([]slot, slots)})
+func (s *suite) newPass(what sched.Pass, retry int) *pass {
+	what.Plan, what.Nodes = s.plan, s.offers(retry)
+	p := &pass{
+		suite: s, retry: retry, sched: sched.New(what), jobs: map[int]*job{}, began: time.Now(),
+		helpers: map[int]bool{}, runs: map[int]int{}, inUse: map[string]int{}, cleaned: map[int]bool{},
+	}
+	for _, test := range what.Tests {
+		if retry > 0 && s.record(test).Outcome().Status.OK() {
+			p.helpers[test] = true
 		}
 	}
 	return p
 }
 
-// level is the parallel level, which is that of one node.
-func (p *pass) level() (level int) {
-	for _, h := range p.hosts {
-		level = max(level, len(h.slots))
-	}
-	return level
-}
-
-func (p *pass) slots() (total int) {
-	for _, h := range p.hosts {
-		total += len(h.slots)
-	}
-	return total
-}
-
-func (p *pass) divide(tests []int) {
-	if len(p.hosts) == 0 {
-		p.problem("no node is left to run the tests")
-		return
-	}
-	if p.retry == 0 {
-		var sliced []int
-		spread := len(p.hosts) > 1 || p.seats(p.hosts[0].Node) > 0
-		sliced, tests = p.plan.Divide(tests, p.slots(), spread)
-		p.queue = p.plan.Queue(sliced, p.slots())
-		if !spread {
-			tests = p.openLanes(tests)
+// offers are the nodes as the scheduler sees them. A retry has one slot in all.
+func (s *suite) offers(retry int) (offers []sched.Node) {
+	first := slices.IndexFunc(s.Nodes, func(n *Node) bool { return !n.lost })
+	for i, n := range s.Nodes {
+		offer := sched.Node{Slots: cmp.Or(s.plan.Parallel, n.CPUs, 1), CPUs: n.CPUs, GPUs: n.resourceIDs(), Resources: s.plan.Resources}
+		offer.Slots = min(offer.Slots, cmp.Or(n.MostJobs, offer.Slots))
+		if n.lost || retry > 0 && i != first {
+			offer.Slots = 0
+		} else if retry > 0 {
+			offer.Slots = 1
 		}
+		if generated := s.generated[n]; generated != nil {
+			offer.Resources = generated
+		}
+		offers = append(offers, offer)
 	}
-	p.schedule(tests)
+	return offers
 }
 
-// schedule queues tests for a scheduling ctest. A retry is serial across nodes too.
-func (p *pass) schedule(tests []int) {
-	if len(p.hosts) > 1 && p.retry == 0 {
-		p.units = append(p.units, p.plan.Units(tests)...)
-	} else if len(tests) > 0 {
-		p.units = append(p.units, tests)
+// resourceIDs are the GPUs as a resource spec names them. ctest takes no UUID for an id, so then it is a GPU's place in the list.
+func (n *Node) resourceIDs() []string {
+	if slices.ContainsFunc(n.GPUs.IDs, func(id string) bool { return !gpu.IsNumber(id) }) {
+		return gpu.Numbers(len(n.GPUs.IDs))
 	}
+	return n.GPUs.IDs
 }
 
 func (p *pass) run(ctx context.Context) {
-	ticker := time.NewTicker(rebalanceEvery)
-	defer ticker.Stop()
+	p.tokens = openJobserver(p.plan.Jobserver)
+	defer p.tokens.close()
+	timer := time.NewTimer(tickEvery)
+	defer timer.Stop()
 	stop := ctx.Done()
 	var kill <-chan struct{}
 	var giveUp <-chan time.Time
-	for p.dispatch(ctx); len(p.jobs) > 0; p.dispatch(ctx) {
+	for p.dispatch(ctx); len(p.jobs) > 0 || !p.halted && !p.sched.Finished(); p.dispatch(ctx) {
+		if due := p.sched.Wake(time.Since(p.began)); due > 0 {
+			timer.Reset(min(tickEvery, due-time.Since(p.began)))
+		}
 		select {
 		case report := <-p.Reports:
-			p.take(report)
-		case <-ticker.C:
+			p.take(ctx, report)
+		case <-timer.C:
+			timer.Reset(tickEvery)
+			p.relieve()
 		case <-stop:
 			p.stopped()
 			p.halt(node.Terminate)
@@ -131,212 +133,105 @@ func (p *pass) run(ctx context.Context) {
 	}
 }
 
+// dispatch starts all that the scheduler hands out.
+func (p *pass) dispatch(ctx context.Context) {
+	defer func() { p.tokens.keep(p.sched.Jobs() - 1) }()
+	if p.halted = p.halted || ctx.Err() != nil && !p.sched.Finished(); p.halted {
+		return
+	}
+	if p.sched.Stuck() {
+		p.halted = true
+		if !p.stopped() {
+			p.problem("no node is left to run the tests")
+		}
+		return
+	}
+	if p.plan.Job.Options.TestLoad > 0 && time.Since(p.gauged) > gaugeEvery {
+		p.gauged = time.Now()
+		for _, n := range p.Nodes {
+			n.Send(node.Order{Kind: node.Gauge})
+		}
+	}
+	for {
+		p.askForToken()
+		next := p.sched.Next(time.Since(p.began))
+		if next == nil {
+			return
+		}
+		p.send(next)
+	}
+}
+
+// askForToken tries to hold one for a further job. The first job needs none.
+func (p *pass) askForToken() {
+	if p.tokens != nil {
+		p.sched.LimitJobs(1 + p.tokens.take(p.sched.Jobs()))
+	}
+}
+
+// relieve recalls the job whose tests are held up worst, if a slot is free for them.
+func (p *pass) relieve() {
+	p.askForToken()
+	var worst *job
+	var longest time.Duration
+	for _, j := range p.jobs {
+		if j.recalled && !j.answered {
+			return // one at a time, since its tests may fill the free slots
+		}
+		left := len(j.Tests) - 1 - j.latest
+		if j.answered || j.latest < 0 || left == 0 {
+			continue
+		}
+		pace := j.since.Sub(j.created) / time.Duration(j.latest+1)
+		wait := time.Since(j.since) + pace*time.Duration(left-1) // for the last of its tests
+		if total := wait * time.Duration(left); wait > worthMoving && total > longest && p.sched.Crowded(j.Job, j.latest) {
+			worst, longest = j, total
+		}
+	}
+	if worst != nil {
+		p.order(worst, node.Recall)
+	}
+}
+
 // halt starts no more tests, and gives every job the order.
-func (p *pass) halt(order node.OrderKind) {
+func (p *pass) halt(kind node.OrderKind) {
 	p.halted = true
-	for id, j := range p.jobs {
-		j.recalled = true
-		j.host.Send(node.Order{Kind: order, Job: id, Why: p.Record.Stop.String()})
+	for _, j := range p.jobs {
+		p.order(j, kind)
 	}
 }
 
-func (p *pass) take(report node.Report) {
-	if report.Kind == node.Lost {
-		p.lose(report.Node, report.Text)
-		return
-	}
-	j := p.jobs[report.Job]
-	if j == nil {
-		return // it was abandoned
-	}
-	switch {
-	case report.Kind == node.Ended:
-		p.end(j, report.Text)
-	case report.Kind == node.Remarked:
-		p.Emit(result.Event{Kind: result.Notice, Text: report.Text})
-	case report.Kind == node.Returned:
-		if j.recalled || j.batch {
-			p.takeBack(j, report.Tests)
-		}
-	case report.Test >= len(j.tests):
-		j.host.takeLease(report.Test-len(j.tests), report.Kind)
-	case report.Kind == node.Started:
-		p.start(j, report.Test)
-	case report.Kind == node.Printed:
-		p.Emit(result.Event{Kind: result.TestOutput, Test: p.first + j.tests[report.Test], Text: report.Text})
-	case report.Kind == node.Finished:
-		p.judge(j, report.Test, *report.Attempt, report.Cases)
-	case report.Kind == node.Alone:
-		p.isolate(j, report.Test, report.Attempt)
-	}
-}
-
-func (p *pass) start(j *job, position int) {
-	// A batch's results come at its end, but each case is over when the next starts.
-	if j.batch {
-		for _, earlier := range slices.Clone(j.running) {
-			p.leave(j, earlier)
-		}
-	}
-	test := j.tests[position]
-	j.running = append(j.running, position)
-	j.lastStart = time.Now()
-	j.started++
-	j.since[position] = j.lastStart
-	if t := &p.plan.Tests[test]; t.IsFixture() || len(t.FixturesRequired) > 0 {
-		p.begun[test] = j.host.Name
-	}
-	p.Emit(result.Event{Kind: result.TestStarted, Test: p.first + test, Text: j.host.Name})
-}
-
-// leave notes that a test is no longer running, although it has no result.
-func (p *pass) leave(j *job, position int) {
-	if j.stopRunning(position) {
-		p.Emit(result.Event{Kind: result.TestReturned, Test: p.first + j.tests[position]})
-	}
-}
-
-func (p *pass) judge(j *job, position int, attempt result.Attempt, cases []result.Test) {
-	test := j.tests[position]
-	j.stopRunning(position)
-	j.closed[position] = true
-	attempt.Retry, attempt.Node = p.retry, j.host.Name
-	if p.helping[test] && p.retry > 0 {
-		attempt.Moot = "ran again for another test"
-	}
-	if len(p.plan.Tests[test].FixturesCleanup) > 0 {
-		p.cleaned[test] = attempt.Status != result.CutOff
-	}
-	p.finish(p.first+test, attempt)
-	p.finishCases(test, attempt, cases)
-	if !attempt.Status.OK() && p.stopsOnFailure() && !p.halted {
-		p.sawFailure = true
-		// With --repeat only ctest knows whether this was the test's last word.
-		if p.plan.Job.Options.Repeat == "" {
-			p.halt(node.Recall)
-		}
-	}
-}
-
-func (p *pass) stopsOnFailure() bool {
-	return p.plan.Job.Options.StopOnFailure && p.retry == 0 && !p.cleaning
-}
-
-// isolate queues a case that its batch could not pass, to run in a process of its own.
-func (p *pass) isolate(j *job, position int, attempt *result.Attempt) {
-	if attempt != nil {
-		j.stopRunning(position)
-		attempt.Node = j.host.Name
-		p.finish(p.first+j.tests[position], *attempt)
-	}
-	p.leave(j, position)
-	j.closed[position] = true
-	j.alone = append(j.alone, j.tests[position])
-}
-
-func (p *pass) takeBack(j *job, positions []int) {
-	returned := plan.Slice{Batch: j.batch}
-	for _, position := range positions {
-		if position < len(j.tests) && !j.closed[position] {
-			p.leave(j, position)
-			j.closed[position] = true
-			returned.Tests = append(returned.Tests, j.tests[position])
-		}
-	}
-	j.answered = true
-	if j.host.scheduler != j {
-		p.requeue(j, returned, p.idleSlots()+1)
-	} else if !p.halted {
-		p.schedule(returned.Tests)
-	}
-}
-
-// requeue puts a slice's tests back, cut for so many slots. A lane has only one.
-func (p *pass) requeue(j *job, returned plan.Slice, slots int) {
-	if j.queue != p.queue {
-		slots = 1
-	}
-	j.queue.Return(returned, slots)
-}
-
-func (p *pass) end(j *job, problem string) {
-	p.remove(j)
-	if j.batch {
-		p.requeue(j, plan.Slice{Tests: j.alone}, p.slots())
-	}
-	open := j.open()
-	if problem != "" {
-		p.problem(problem)
-	}
-	if problem != "" || len(open) == 0 || p.halted {
-		return
-	}
-	if p.sawFailure || !p.cleaning && p.stopped() {
-		p.halt(node.Recall)
-		return
-	}
-	for _, test := range open {
-		p.finish(p.first+test, result.Attempt{
-			Status: result.Error, Kind: "Missing", Retry: p.retry,
-			Message: "ctest did not run it: the build tree has changed since it was listed",
-		})
-	}
-}
-
-// abandon gives up on a job that will never end.
-func (p *pass) abandon(j *job, why string) {
-	p.remove(j)
-	for _, position := range j.running {
-		p.finish(p.first+j.tests[position], result.Attempt{
-			Status: result.CutOff, Kind: "CutOff", Message: why, Retry: p.retry, Node: j.host.Name,
-			Start: j.since[position], Duration: time.Since(j.since[position]),
-		})
-	}
+func (p *pass) order(j *job, kind node.OrderKind) {
+	j.recalled = true
+	p.Nodes[j.Node].Send(node.Order{Kind: kind, Job: j.id, Why: p.Record.Stop.String()})
 }
 
 // lose moves a dead node's unfinished tests to the others.
-func (p *pass) lose(name, why string) {
-	i := slices.IndexFunc(p.hosts, func(h *host) bool { return h.Name == name })
-	if i < 0 {
-		return
-	}
-	gone := p.hosts[i]
-	p.hosts = slices.Delete(p.hosts, i, i+1)
+func (p *pass) lose(lost int, why string) {
 	message := "its node was lost"
 	if p.stopped() {
 		message = p.Record.Stop.String() // as when the whole job was cancelled
 	}
-	p.giveUp(gone.Node, why)
+	p.giveUp(p.Nodes[lost], why)
+	p.dropped = append(p.dropped, p.sched.Lose(lost)...)
+	maps.DeleteFunc(p.inUse, func(_ string, node int) bool { return node == lost })
 	for _, j := range p.jobs {
-		if j.host != gone {
-			continue
+		if j.Node == lost {
+			p.abandon(j, message)
 		}
-		scheduled := gone.scheduler == j
-		p.abandon(j, message)
-		if scheduled {
-			p.schedule(plan.WithFixtures(p.plan.Tests, j.tests, j.open()))
-		} else {
-			p.queue.Return(plan.Slice{Tests: append(j.open(), j.alone...)}, max(1, p.slots()))
-		}
-	}
-	if len(p.hosts) == 0 && (!p.queue.Empty() || len(p.units) > 0) && !p.stopped() {
-		p.problem("no node is left to run the tests")
 	}
 }
 
-// cleanupsOwed lists the cleanups that did not end although their fixture was in use on the node.
-func (p *pass) cleanupsOwed(tests []int, node string) (owed []int) {
-	used := map[string]bool{}
-	for test, where := range p.begun {
-		t := &p.plan.Tests[test]
-		for _, fixture := range slices.Concat(t.FixturesSetup, t.FixturesRequired, t.FixturesCleanup) {
-			used[fixture] = used[fixture] || where == node
-		}
-	}
+// cleanupsOwed are the cleanups that did not end although their fixture was in use.
+func (p *pass) cleanupsOwed(tests []int) sched.Pass {
+	owed := sched.Pass{Places: map[int]int{}}
 	for _, test := range tests {
-		if !p.cleaned[test] && slices.ContainsFunc(p.plan.Tests[test].FixturesCleanup, func(fixture string) bool { return used[fixture] }) {
-			owed = append(owed, test)
+		for _, fixture := range p.plan.Tests[test].FixturesCleanup {
+			if node, used := p.inUse[fixture]; used && !p.cleaned[test] {
+				owed.Places[test] = node
+			}
 		}
 	}
+	owed.Tests = slices.Sorted(maps.Keys(owed.Places))
 	return owed
 }

@@ -8,18 +8,21 @@ import (
 	"slices"
 	"time"
 
+	"ctestrun/internal/ctest"
+	"ctestrun/internal/gpu"
 	"ctestrun/internal/node"
 	"ctestrun/internal/plan"
 	"ctestrun/internal/result"
+	"ctestrun/internal/sched"
 )
 
 // Node is a machine that runs jobs.
 type Node struct {
 	Name string // empty unless the run spans machines
 	CPUs int
-	// GPUs are the ids to share out, and GPUEnv returns the variables that give some to a test.
-	GPUs   []string
-	GPUEnv func(ids []string) []string
+	// MostJobs bounds its parallel level, unless it is 0.
+	MostJobs int
+	GPUs     gpu.Pool
 	// Send must not wait for a report to be read.
 	Send func(node.Order)
 
@@ -53,12 +56,12 @@ type suite struct {
 	// stop ends with a result.Stop as its cause, and wrapUp when the grace after that is over.
 	stop, wrapUp context.Context
 
-	first int // the index of the plan's first test in Record
-	cases map[caseKey]int
-	// helping marks the tests of a pass that run again only for the sake of others.
-	helping map[int]bool
-	logs    []string
-	broken  bool
+	first  int // the index of the plan's first test in Record
+	cases  map[caseKey]int
+	// generated holds for a node the resource spec that a test has made there.
+	generated map[*Node]ctest.Resources
+	logs   []string
+	broken bool
 }
 
 // Run accounts for every test of the plan, and returns the parts of LastTest.log in order.
@@ -67,6 +70,7 @@ func (r *Runner) Run(ctx context.Context, p *plan.Plan, files Files) (logs []str
 	wrapUp, release := Graceful(ctx, r.Hurry, r.Grace*9/10)
 	defer release()
 	s := &suite{Runner: r, plan: p, files: files, stop: ctx, wrapUp: wrapUp, first: len(r.Record.Tests), cases: map[caseKey]int{}}
+	s.generated = map[*Node]ctest.Resources{}
 	s.announce()
 	runnable := p.Runnable()
 	for todo, waiting := runnable, len(runnable); len(todo) > 0 && !s.stopped(); {
@@ -134,28 +138,26 @@ func (s *suite) untried(among []int) []int {
 	return slices.DeleteFunc(slices.Clone(among), func(test int) bool { return len(s.record(test).Attempts) > 0 })
 }
 
-// runPass runs tests once, and then the cleanups that the pass ended too early for.
+// runPass runs the wanted tests with all that they need, and then the cleanups that it ended too early for.
 func (s *suite) runPass(wanted []int, retry int) {
-	needs := plan.NewNeeds(s.plan.Tests, s.plan.Runnable())
-	tests := needs.Of(wanted...)
-	s.helping = map[int]bool{}
-	for _, test := range tests {
-		s.helping[test] = s.record(test).Outcome().Status.OK()
+	tests, needs := s.plan.Runnable(), (*plan.Needs)(nil)
+	if len(wanted) < len(tests) || retry > 0 {
+		needs = plan.NewNeeds(s.plan.Tests, tests)
+		tests = needs.Of(wanted...)
 	}
-	defer s.mootUnfair(needs, tests, wanted, retry)
-	p := s.newPass(retry)
-	s.Emit(result.Event{Kind: result.PassBegan, Text: s.plan.Suite, Retry: retry, Count: len(tests), Parallel: p.level()})
-	p.divide(tests)
+	p := s.newPass(sched.Pass{Tests: tests, Batch: retry == 0}, retry)
+	s.Emit(result.Event{Kind: result.PassBegan, Text: s.plan.Suite, Retry: retry, Count: len(tests), Parallel: p.sched.Level()})
 	p.run(s.stop)
-	if s.wrapUp.Err() == nil {
-		cleanup := s.newPass(retry)
+	if owed := p.cleanupsOwed(tests); len(owed.Tests) > 0 && s.wrapUp.Err() == nil {
+		cleanup := s.newPass(owed, retry)
 		cleanup.cleaning = true
-		for _, h := range cleanup.hosts {
-			if owed := p.cleanupsOwed(tests, h.Name); len(owed) > 0 {
-				cleanup.startScheduled(h, owed)
-			}
-		}
 		cleanup.run(s.wrapUp)
+	}
+	if retry > 0 {
+		p.mootUnfair(needs, wanted)
+	}
+	if len(p.dropped) > 0 && !p.halted {
+		s.runPass(p.dropped, retry)
 	}
 }
 
@@ -191,14 +193,18 @@ func (r *Runner) Sweep() {
 				i := slices.IndexFunc(r.Nodes, func(n *Node) bool { return n.Name == report.Node })
 				r.giveUp(r.Nodes[i], report.Text)
 			}
-			for i := range report.Leftovers {
-				report.Leftovers[i].Node = report.Node
-			}
-			if len(report.Leftovers) > 0 {
-				r.Emit(result.Event{Kind: result.Swept, Leftovers: report.Leftovers})
-			}
+			r.noteLeftovers(report)
 		case <-patience:
 			return
 		}
+	}
+}
+
+func (r *Runner) noteLeftovers(report node.Report) {
+	for i := range report.Leftovers {
+		report.Leftovers[i].Node = report.Node
+	}
+	if len(report.Leftovers) > 0 {
+		r.Emit(result.Event{Kind: result.Swept, Leftovers: report.Leftovers})
 	}
 }

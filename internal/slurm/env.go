@@ -22,40 +22,6 @@ func withoutShape(env []string) []string {
 	})
 }
 
-// changes lists what turns base into env: NAME to unset a variable, and then NAME=VALUE to set one.
-func changes(base, env []string) []string {
-	unmatched := map[string]int{}
-	for _, pair := range base {
-		unmatched[pair]++
-	}
-	var unset, set []string
-	for _, pair := range env {
-		unmatched[pair]--
-		if unmatched[pair] < 0 {
-			set = append(set, pair)
-		}
-	}
-	for _, pair := range base {
-		if name, _, _ := strings.Cut(pair, "="); unmatched[pair] > 0 {
-			unset = append(unset, name)
-		}
-	}
-	return append(unset, set...)
-}
-
-// changed applies changes to another base.
-func changed(base, changes []string) []string {
-	env := environ.List(slices.Clone(base))
-	for _, change := range changes {
-		if strings.Contains(change, "=") {
-			env = env.With(change)
-		} else {
-			env = env.Without(func(name string) bool { return name == change })
-		}
-	}
-	return env
-}
-
 // testEnv is what tests start from on a node, given the environment of its step.
 func testEnv(step environ.List, host string) []string {
 	// A test's own srun must not wait for the CPUs that the worker holds.

@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"ctestrun/internal/ctest"
+	"ctestrun/internal/environ"
 	"ctestrun/internal/node"
 	"ctestrun/internal/result"
 )
@@ -46,7 +47,7 @@ func fill(v reflect.Value, zero bool) {
 		}
 	default:
 		if !zero {
-			samples := map[reflect.Kind]any{reflect.String: "a\xff\x00\n\r", reflect.Bool: true, reflect.Int: -7, reflect.Int64: 1 << 40, reflect.Float64: 0.1}
+			samples := map[reflect.Kind]any{reflect.String: "a\xff\x00\n\r", reflect.Bool: true, reflect.Int: -7, reflect.Int64: 1 << 40, reflect.Uint64: 7, reflect.Float64: 0.1}
 			v.Set(reflect.ValueOf(samples[v.Kind()]).Convert(v.Type()))
 		}
 	}
@@ -126,7 +127,7 @@ func TestASuitesEnvironmentIsRebasedOnTheNodes(t *testing.T) {
 	coordinator := []string{"TMPDIR=/a", "HOSTNAME=login", "DROPPED=1", "SET=old", "CUDA_VISIBLE_DEVICES=0"}
 	suite := []string{"TMPDIR=/a", "HOSTNAME=login", "CUDA_VISIBLE_DEVICES=0", "SET=new", "ADDED=", "CUDA_VISIBLE_DEVICES=0"}
 	step := []string{"TMPDIR=/b", "HOSTNAME=login", "DROPPED=1", "SET=old", "CUDA_VISIBLE_DEVICES=0,1", "SLURM_JOB_ID=7", "SLURM_NTASKS=1"}
-	got := changed(testEnv(step, "n2"), changes(coordinator, suite))
+	got := []string(environ.List(testEnv(step, "n2")).With(environ.List(coordinator).ChangesTo(suite)...))
 	want := []string{"ADDED=", "CUDA_VISIBLE_DEVICES=0", "HOSTNAME=n2", "SET=new", "SLURM_JOB_ID=7", "SLURM_OVERLAP=1", "TMPDIR=/b"}
 	slices.Sort(got)
 	if !slices.Equal(got, want) {

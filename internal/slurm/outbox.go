@@ -46,6 +46,10 @@ func (o *outbox) forward(ctx context.Context, coordinator *link) (err error) {
 	waiting := make(chan heldReport, 8*cap(o.reports))
 	go func() {
 		for report := range o.reports {
+			// The node's slot need not lie idle while the verdicts are held.
+			if report.Kind == node.Ended {
+				_ = coordinator.send(message{Report: &node.Report{Kind: node.Vacated, Job: report.Job}}) // a broken link shows below
+			}
 			h := heldReport{Report: report}
 			if report.Attempt != nil || report.Kind == node.Ended {
 				h.due = time.Now().Add(signalSpread)

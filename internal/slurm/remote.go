@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"ctestrun/internal/environ"
 	"ctestrun/internal/fault"
 	"ctestrun/internal/gpu"
 	"ctestrun/internal/launch"
@@ -156,7 +157,7 @@ func (r *Remote) forNode(order node.Order) *node.Order {
 	if order.Work != nil {
 		order.Work = new(*order.Work)
 		job := &order.Work.Job
-		job.Env = changes(os.Environ(), job.Env)
+		job.Env = environ.List(os.Environ()).ChangesTo(job.Env)
 		job.Deadline = shifted(job.Deadline, clockSlack-r.lag)
 	}
 	return &order

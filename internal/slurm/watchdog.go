@@ -12,8 +12,8 @@ import (
 	"ctestrun/internal/proc"
 )
 
-// EscortCommand is the hidden subcommand that calls Escort.
-const EscortCommand = "__watchdog"
+// WatchdogCommand is the hidden subcommand that calls Watchdog.
+const WatchdogCommand = "__watchdog"
 
 const (
 	// leaveTime is how long a command gets to end by itself once its input has.
@@ -22,10 +22,10 @@ const (
 	hangUpTime = 3 * time.Second
 )
 
-// Escort is a watchdog: it runs salloc or srun, and ends it when the input ends. Killed
+// Watchdog is a watchdog: it runs salloc or srun, and ends it when the input ends. Killed
 // outright, they would leave their job or step behind. So the watchdog outlives
 // a run that is killed, which to it is just the end of the input.
-func Escort(argv []string) error {
+func Watchdog(argv []string) error {
 	if err := proc.Outlive(); err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func startWatched(self string, argv, env []string, remarks io.Writer) (*watched,
 	output, stdout, outErr := os.Pipe()
 	defer stdin.Close()
 	defer stdout.Close()
-	cmd := proc.Detached(self, append([]string{EscortCommand}, argv...)...)
+	cmd := proc.Detached(self, append([]string{WatchdogCommand}, argv...)...)
 	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = env, stdin, stdout, remarks
 	e.input, e.output = input, output
 	err := errors.Join(inErr, outErr)

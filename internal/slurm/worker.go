@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"ctestrun/internal/environ"
 	"ctestrun/internal/fault"
 	"ctestrun/internal/gpu"
 	"ctestrun/internal/node"
@@ -79,7 +80,7 @@ func obey(ctx context.Context, coordinator *link, box *outbox, local *node.Local
 			continue
 		}
 		if work := m.Order.Work; work != nil {
-			work.Job.Env = changed(base, work.Job.Env)
+			work.Job.Env = environ.List(base).With(work.Job.Env...)
 			box.begin(m.Order.Job)
 		}
 		local.Send(*m.Order)

@@ -1,0 +1,129 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"sync"
+
+	"ctestrun/internal/batch"
+	"ctestrun/internal/command"
+	"ctestrun/internal/config"
+	"ctestrun/internal/ctest"
+	"ctestrun/internal/history"
+	"ctestrun/internal/launch"
+	"ctestrun/internal/plan"
+	"ctestrun/internal/result"
+	"ctestrun/internal/steps"
+)
+
+// plan reads a tree's tests, selects among them, and decides all that can be known before they run.
+// The history is loaded meanwhile.
+func (c *call) plan(ctx context.Context, chooser chooser, tree *ctest.Tree, done steps.Results, load func() *history.History) (*Selection, error) {
+	var past *history.History
+	var loading sync.WaitGroup
+	loading.Go(func() { past = load() })
+	err := tree.List(ctx)
+	loading.Wait()
+	if err != nil {
+		return nil, err
+	}
+	sel, err := c.selectTests(chooser, tree, past)
+	if err != nil {
+		return nil, err
+	}
+	suite := sel.Suite
+	sel.Plan = &plan.Plan{
+		Suite: suite.Name, Shard: sel.shard, TreeSize: len(tree.Tests),
+		Job:   ctest.Job{Program: tree.Program.Path, Site: tree.Site, Env: tree.Program.Env, Options: tree.Options},
+		Tests: make([]ctest.Test, len(sel.Tests)), Rules: make([]plan.Rules, len(sel.Tests)),
+		Parallel: suite.Parallel, Retries: suite.Retries, TestsPerGPU: c.TestsPerGPU,
+	}
+	p := sel.Plan
+	if !c.Slurm {
+		p.Jobserver = tree.Jobserver()
+	} else if !suite.ParallelChosen {
+		p.Parallel = 0
+	}
+	if p.Parallel != 1 {
+		p.Job.Env = launch.Unbound(p.Job.Env)
+	}
+	costs := tree.Costs()
+	for i, listed := range sel.Tests {
+		p.Tests[i] = sel.All[listed]
+		test, rules := &p.Tests[i], &p.Rules[i]
+		rules.Class = sel.classes[listed]
+		rules.Estimate = cmp.Or(sel.estimate(past, test, rules.Class), costs[test.Name])
+		// Under a limit on the load there may never be room for more than the project has asked for.
+		if test.Processors == 0 && test.Number > 0 && tree.Options.TestLoad == 0 {
+			test.Processors = past.Processors(history.Key{Suite: suite.Name, Name: test.Name, Class: rules.Class}, cores())
+		}
+		c.applyConfig(suite, test, rules)
+	}
+	applySteps(sel, done)
+	joinCases(suite, p, tree.Env())
+	if o := tree.Options; o.ScheduleRandom {
+		random := rand.New(rand.NewPCG(*cmp.Or(o.Seed, new(rand.Uint64())), 0))
+		for i := range p.Tests {
+			p.Tests[i].Cost = random.Float64() * 1e9
+		}
+	}
+	p.Resources, err = tree.Resources(p.Tests)
+	return sel, err
+}
+
+func (c *call) applyConfig(suite *config.Suite, test *ctest.Test, rules *plan.Rules) {
+	if locks := suite.LocksFor(test.Name); locks != nil {
+		test.Locks = slices.Compact(slices.Sorted(slices.Values(append(locks, test.Locks...))))
+	}
+	checks := suite.ChecksFor(test.Name)
+	if command := commandOf(suite, test); command != nil {
+		rules.Command = new(command.Spec)
+		rules.Command.Grace, rules.Command.Checks = c.Grace, command.Checks.Merge(checks)
+		test.Processors = command.LocalRanks()
+	} else if !checks.IsZero() {
+		rules.Checks = new(checks)
+	}
+}
+
+// joinCases finds the tests that can share a process, and those that need a folder for GoogleTest's report.
+func joinCases(suite *config.Suite, p *plan.Plan, env []string) {
+	awaited := map[string]bool{}
+	for i := range p.Tests {
+		for _, name := range p.Tests[i].Depends {
+			awaited[name] = true
+		}
+	}
+	var batcher batch.Batcher
+	o := p.Job.Options
+	for i := range p.Tests {
+		test, rules := &p.Tests[i], &p.Rules[i]
+		if rules.Command != nil {
+			continue
+		}
+		var reports bool
+		rules.Reports, reports = command.DivertReports(test, env)
+		if suite.Batches(test) && !reports && !awaited[test.Name] && rules.Checks == nil && o.Repeat == "" && !o.ScheduleRandom && len(o.TestArgs) == 0 {
+			rules.Batch, _ = batcher.Key(test)
+		}
+	}
+}
+
+// cores is how many CPUs this process may use, within any limit of its container.
+func cores() int { return runtime.GOMAXPROCS(0) }
+
+// skipUnmet settles the tests whose requirements the machine does not meet.
+func skipUnmet(sel *Selection, have command.Have) {
+	forAll := sel.Suite.Requires.Unmet(have)
+	for i := range sel.Plan.Rules {
+		rules, reason := &sel.Plan.Rules[i], forAll
+		if rules.Command != nil && reason == "" {
+			reason = rules.Command.Unmet(have)
+		}
+		if reason != "" && rules.Settled == nil {
+			rules.Settled = &result.Attempt{Status: result.Skipped, Kind: result.KindUnmet, Message: reason}
+		}
+	}
+}

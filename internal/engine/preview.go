@@ -1,0 +1,99 @@
+package engine
+
+import (
+	"slices"
+
+	"ctestrun/internal/config"
+	"ctestrun/internal/ctest"
+	"ctestrun/internal/history"
+	"ctestrun/internal/sched"
+	"ctestrun/internal/steps"
+)
+
+// Preview is what a run would do.
+type Preview struct {
+	// Steps has a line for each step.
+	Steps  []string
+	Suites []*Selection
+	// Empty is the error with which a run would end for want of tests.
+	Empty error
+}
+
+// Preview selects and plans, and runs neither step nor test. A suite whose tree only its steps will make has no plan.
+func (e Engine) Preview(settings *config.Settings) (*Preview, error) {
+	c := e.begin(settings)
+	defer c.end()
+	choosers, err := c.choosers()
+	if err != nil {
+		return nil, err
+	}
+	preview, empty, complete := &Preview{}, emptiness{}, true
+	if c.DryRun && !c.SkipSteps {
+		graph, _, err := c.stepGraph(choosers)
+		if err != nil {
+			return nil, err
+		}
+		preview.Steps = graph.Describe()
+	}
+	for _, chooser := range choosers {
+		sel, suite := &Selection{Suite: chooser.suite}, chooser.suite
+		if c.DryRun && !suite.CommandsOnly && !ctest.HasTests(suite.TestDir) && !c.SkipSteps && len(sharedNeeds(suite)) > 0 {
+			complete = false
+		} else if sel, err = c.look(chooser); err != nil {
+			return nil, err
+		} else {
+			empty.add(sel)
+		}
+		preview.Suites = append(preview.Suites, sel)
+	}
+	if complete {
+		preview.Empty = c.refuseEmpty(&empty)
+	}
+	return preview, nil
+}
+
+func (c *call) look(chooser chooser) (*Selection, error) {
+	tree, err := c.open(c.Stop, chooser.suite, chooser.suite.Env)
+	if err != nil {
+		return nil, err
+	}
+	sel, err := c.plan(c.Stop, chooser, tree, steps.Results{}, func() *history.History {
+		past := &history.History{}
+		if c.DryRun || c.Shard.Count > 0 {
+			past, _ = history.Load(HistoryPath(chooser.suite.TestDir, c.History))
+		}
+		return past
+	})
+	if err == nil && c.ShowOnly == "json-v1" {
+		sel.JSON, err = tree.ShowJSON(c.Stop, sel.Plan.Tests)
+	}
+	return sel, err
+}
+
+// Order lists the plan's tests from the most urgent to the least.
+func (sel *Selection) Order() []int {
+	return sched.New(sched.Pass{Plan: sel.Plan, Tests: sel.Plan.Runnable(), Nodes: []sched.Node{{Slots: sel.Suite.Parallel}}}).Ranking()
+}
+
+// Everything lists every test and command of the suites, whatever their filters, and each tree once.
+func (e Engine) Everything(settings *config.Settings) (tests []ctest.Test, err error) {
+	c := e.begin(settings)
+	defer c.end()
+	var listed []string
+	for i := range c.Suites {
+		suite := &c.Suites[i]
+		if !suite.CommandsOnly && !slices.Contains(listed, suite.TestDir) {
+			listed = append(listed, suite.TestDir)
+			tree, err := c.open(c.Stop, suite, suite.Env)
+			if err == nil {
+				err = tree.List(c.Stop)
+			}
+			if err != nil {
+				return nil, err
+			}
+			tests = append(tests, tree.Tests...)
+		}
+		tests = append(tests, commandTests(suite)...)
+	}
+	return tests, nil
+}

@@ -1,0 +1,157 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"ctestrun/internal/config"
+	"ctestrun/internal/ctest"
+	"ctestrun/internal/fault"
+	"ctestrun/internal/history"
+	"ctestrun/internal/plan"
+	"ctestrun/internal/result"
+)
+
+// Selection is the tests of one suite that a call covers.
+type Selection struct {
+	plan.Selection
+	Suite *config.Suite
+	// All holds the tree's tests and then the suite's commands.
+	All     []ctest.Test
+	Plan    *plan.Plan
+	Version ctest.Version
+	// JSON is ctest's listing of the tests, if the settings ask for that.
+	JSON []byte
+
+	classes map[int]string
+	shard   *result.Shard
+	// beforeShard is how many tests all shards have together.
+	beforeShard int
+}
+
+// chooser picks tests by the suite's filters and models, and for --rerun-failed by their names.
+type chooser struct {
+	suite *config.Suite
+	rerun map[string]bool // nil without --rerun-failed, or if the whole suite is due
+}
+
+func (c *call) choosers() (choosers []chooser, err error) {
+	choosers = make([]chooser, len(c.Suites))
+	for i := range choosers {
+		choosers[i].suite = &c.Suites[i]
+		if c.RerunFailed && err == nil {
+			choosers[i].rerun, err = dueTests(&c.Suites[i])
+		}
+	}
+	return choosers, err
+}
+
+func (c chooser) choose(tests []ctest.Test) plan.Selection {
+	if c.rerun == nil && !c.suite.Models.Narrows() {
+		return plan.Select(tests, c.suite.Filter, nil)
+	}
+	return plan.Select(tests, c.suite.Filter, func(test *ctest.Test) bool {
+		if c.rerun == nil {
+			return c.suite.Models.Keeps(test.Name)
+		}
+		// A test that ran last time has had its variant asked for.
+		return (c.rerun[test.Name] || c.rerun[ctest.LoggedName(test.Name)]) && c.suite.Models.Covers(test.Name)
+	})
+}
+
+// vanished names the failures that --rerun-failed cannot take up.
+func (c chooser) vanished(tests []ctest.Test) []string {
+	if c.suite.CommandsOnly {
+		return nil
+	}
+	vanished := maps.Clone(c.rerun)
+	for i := range tests {
+		delete(vanished, tests[i].Name)
+		delete(vanished, ctest.LoggedName(tests[i].Name))
+	}
+	return slices.Sorted(maps.Keys(vanished))
+}
+
+// commandTests stands for the suite's commands where only names and labels matter.
+func commandTests(suite *config.Suite) []ctest.Test {
+	tests := make([]ctest.Test, len(suite.Commands))
+	for i, c := range suite.Commands {
+		tests[i] = ctest.Test{Name: c.Name, Labels: c.Labels, Dir: c.Dir}
+	}
+	return tests
+}
+
+// selectTests applies the filters and the shard. Shards are balanced by past
+// only if all of them read the same file, which a tree's own history is not.
+func (c *call) selectTests(chooser chooser, tree *ctest.Tree, past *history.History) (*Selection, error) {
+	commands := commandTests(chooser.suite)
+	sel := &Selection{Selection: chooser.choose(tree.Tests), Suite: chooser.suite, All: append(tree.Tests, commands...), Version: tree.Version}
+	for _, i := range chooser.choose(commands).Tests {
+		sel.Tests = append(sel.Tests, len(tree.Tests)+i)
+	}
+	if cycle := plan.Cycle(sel.All, sel.Tests); cycle != nil {
+		return nil, fault.Broken(fmt.Errorf("these tests depend on each other in a cycle: %s", strings.Join(cycle, " -> ")), "")
+	}
+	sel.classes, sel.beforeShard = namesakeClasses(sel.All, tree.Dir), len(sel.Tests)
+	// A rerun holds the failures of one shard already.
+	if c.Shard.Count > 0 && chooser.rerun == nil {
+		if c.History == "" {
+			past = &history.History{}
+		}
+		sel.shard = &result.Shard{Suite: sel.Suite.Name, Index: c.Shard.Index, Count: c.Shard.Count}
+		sel.Tests, sel.shard.Plan = plan.Shard(sel.All, sel.Selection, c.Shard, func(test *ctest.Test) time.Duration {
+			return sel.estimate(past, test, "")
+		})
+	}
+	return sel, nil
+}
+
+// commandOf is nil for a test of the tree.
+func commandOf(suite *config.Suite, test *ctest.Test) *config.Command {
+	if test.Number > 0 {
+		return nil
+	}
+	return &suite.Commands[slices.IndexFunc(suite.Commands, func(c config.Command) bool { return c.Name == test.Name })]
+}
+
+// estimate is the test's measured time, or else the config's guess, or else 0.
+func (sel *Selection) estimate(past *history.History, test *ctest.Test, class string) time.Duration {
+	if measured, known := past.Estimate(history.Key{Suite: sel.Suite.Name, Name: test.Name, Class: class}); known {
+		return max(measured, time.Microsecond)
+	}
+	if c := commandOf(sel.Suite, test); c != nil && c.Estimate > 0 {
+		return c.Estimate
+	}
+	return sel.Suite.Estimate(test.Name)
+}
+
+// namesakeClasses tells apart tests that share a name: by their folder, and within one by their order.
+func namesakeClasses(tests []ctest.Test, root string) map[int]string {
+	uses := make(map[string]int, len(tests))
+	for i := range tests {
+		uses[tests[i].Name]++
+	}
+	classes, seen := map[int]string{}, map[[2]string]int{}
+	resolved, _ := filepath.EvalSymlinks(root) // ctest and CMake may each spell the tree either way
+	for i := range tests {
+		if uses[tests[i].Name] == 1 {
+			continue
+		}
+		folder, _ := filepath.Rel(root, tests[i].Dir)
+		if inside, err := filepath.Rel(resolved, tests[i].Dir); err == nil && filepath.IsLocal(inside) {
+			folder = inside
+		}
+		classes[i] = cmp.Or(filepath.ToSlash(folder), ".")
+		place := [2]string{tests[i].Name, classes[i]}
+		seen[place]++
+		if seen[place] > 1 {
+			classes[i] += fmt.Sprintf(" (%d)", seen[place])
+		}
+	}
+	return classes
+}

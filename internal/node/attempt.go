@@ -1,0 +1,192 @@
+package node
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"strings"
+	"time"
+
+	"ctestrun/internal/batch"
+	"ctestrun/internal/check"
+	"ctestrun/internal/command"
+	"ctestrun/internal/ctest"
+	"ctestrun/internal/proc"
+	"ctestrun/internal/result"
+)
+
+// attempt is a test between its announcement and its result.
+type attempt struct {
+	start    time.Time
+	launched bool
+	output   *ctest.Capture
+	cases    batch.Tally
+	checker  *check.Checker
+	// main is the test's own process, once it has been measured.
+	main    proc.Child
+	meter   *proc.Meter
+	sampled time.Time
+}
+
+// Announced implements ctest.Listener.
+func (j *job) Announced(position int) {
+	if j.recalled {
+		return // it will be passed over, or is another job's by now
+	}
+	if position != j.latest {
+		j.latest, j.runs = position, 0
+	}
+	j.current = &attempt{start: time.Now(), output: ctest.NewCapture(j.Job.Options.Limits())}
+	if rules := j.Rules[position].Checks; rules != nil {
+		j.current.checker = rules.Start()
+		j.current.checker.Earlier = j.earlier
+	}
+}
+
+// Launched implements ctest.Listener.
+func (j *job) Launched() {
+	if j.current == nil {
+		return
+	}
+	j.current.launched = true
+	ctest.LogStart(j.log, &j.Job.Tests[j.latest], j.TreeSize, j.current.start)
+	switch {
+	case j.cutOff != "":
+		j.process.TerminateChildren() // it got through the gate as that closed
+	case j.batch != nil:
+		j.batch.since = time.Now()
+	default:
+		j.report(Report{Kind: Started, Test: j.latest})
+	}
+}
+
+// Printed implements ctest.Listener.
+func (j *job) Printed(text []byte) {
+	if j.current == nil {
+		return
+	}
+	// Of these only the log can fail, and flushing it says so.
+	_, _ = j.log.Write(text)
+	_, _ = j.current.output.Write(text)
+	if j.current.checker != nil {
+		_, _ = j.current.checker.Write(text)
+	}
+	j.current.cases.Line(text)
+	position := j.latest
+	if j.batch != nil {
+		position = j.batch.printed(text)
+	}
+	if j.Verbose && position >= 0 {
+		j.report(Report{Kind: Printed, Test: position, Text: strings.TrimSuffix(string(text), "\n")})
+	}
+}
+
+// PassedOver implements ctest.Listener.
+func (j *job) PassedOver() {
+	j.current, j.failure = nil, true
+	j.dismissIfIdle()
+}
+
+// Judged implements ctest.Listener.
+func (j *job) Judged(verdict result.Attempt) {
+	if j.current == nil {
+		return
+	}
+	test, current := &j.Job.Tests[j.latest], j.current
+	j.runs++
+	j.failure = j.failure || !verdict.Status.OK()
+	again := j.Job.Options.Repeats(j.runs, &verdict)
+	if verdict.Kind == result.KindTimeout {
+		j.killOrphans()
+	}
+	current.clock(&verdict)
+	cases := j.review(&verdict)
+	if !current.launched {
+		ctest.LogStart(j.log, test, j.TreeSize, current.start)
+	}
+	_, _ = j.log.WriteString(verdict.Output) // flushing it says what is wrong
+	ctest.LogEnd(j.log, test, &verdict)
+	verdict.Output = current.output.Text(verdict.Status.OK()) + verdict.Output
+	if j.current = nil; j.batch != nil {
+		j.batch.finish(verdict)
+	} else {
+		j.report(Report{Kind: Finished, Test: j.latest, Attempt: &verdict, Cases: cases, Again: again})
+	}
+	j.dismissIfIdle()
+}
+
+// review adds to ctest's verdict what only we know, and returns the cases that a command has reported.
+func (j *job) review(verdict *result.Attempt) (cases []result.Test) {
+	test, rules, current := &j.Job.Tests[j.latest], &j.Rules[j.latest], j.current
+	byExit := j.batch == nil && test.JudgedByExit()
+	if rules.Command != nil {
+		cases, byExit = command.Collect(j.testPath(j.latest), verdict), !rules.Command.ExpectFailure
+	}
+	if rules.Reports != "" {
+		if _, err := command.DeliverReports(rules.Reports); err != nil && !errors.Is(err, os.ErrNotExist) {
+			j.report(Report{Kind: Remarked, Text: "a GoogleTest report stays where it was written: " + err.Error()})
+		}
+	}
+	switch overdue := !j.Job.Deadline.IsZero() && !time.Now().Before(j.Job.Deadline); {
+	case verdict.Kind == result.KindDisabled:
+	case j.cutOff != "":
+		// Even an exit code of 0 may only mean that the test obeyed the signal.
+		verdict.Status, verdict.Kind, verdict.Message, cases = result.CutOff, "CutOff", j.cutOff, nil
+	case verdict.Kind == result.KindTimeout && overdue:
+		verdict.Status, verdict.Kind, verdict.Message = result.CutOff, "CutOff", result.Stop{Deadline: true}.String()
+	case current.checker != nil:
+		current.checker.Finish(verdict, test.Dir)
+	}
+	switch {
+	case verdict.Status == result.Passed && byExit && current.cases.RanNoCase():
+		verdict.Status, verdict.Kind, verdict.Message = result.Skipped, result.KindSkipped, "it ran no case: check its filter"
+	case verdict.Status == result.Failed && j.batch == nil:
+		verdict.Message = cmp.Or(current.output.Finding(), verdict.Message)
+	}
+	return cases
+}
+
+// killOrphans ends what the running test has left outside ctest's reach.
+func (j *job) killOrphans() {
+	if j.current == nil {
+		return
+	}
+	since := j.current.main
+	if since.PID == 0 {
+		const lag = 20 * time.Millisecond // we hear of a start a little after it
+		since.Started = j.current.start.Add(-lag)
+	}
+	if killed := j.process.KillOrphans(since); len(killed) > 0 {
+		j.report(Report{Kind: Swept, Leftovers: killed})
+	}
+}
+
+// clock gives a verdict its times. ctest's are right, but rounded to hundredths of a second, and it does not always give one.
+func (a *attempt) clock(verdict *result.Attempt) {
+	measured := time.Since(a.start)
+	if verdict.Duration < 0 || (measured-verdict.Duration).Abs() < 10*time.Millisecond {
+		verdict.Duration = measured
+	}
+	// If ours is the shorter, we read the announcement late.
+	verdict.Start = a.start.Add(min(0, measured-verdict.Duration))
+	if a.meter != nil {
+		verdict.CPU = a.meter.CPU()
+	}
+}
+
+// measure samples the CPU demand of a longer test.
+func (j *job) measure() {
+	const longer = 200 * time.Millisecond
+	a := j.current
+	if a == nil || time.Since(a.start) < longer || time.Since(a.sampled) < min(time.Since(a.start)/10, 2*time.Second) {
+		return
+	}
+	if a.meter == nil {
+		if children := j.process.Children(); len(children) > 0 {
+			a.main, a.meter = children[0], proc.NewMeter(children[0].PID)
+		}
+	}
+	if a.sampled = time.Now(); a.meter != nil {
+		a.meter.Sample()
+	}
+}
