@@ -19,22 +19,24 @@ func TestImportRules(t *testing.T) {
 	}
 	onlyFor := map[string][]string{
 		"cli":                     {"ctestrun/cmd/ctestrun"},
-		"config":                  {"cli"},
-		"runner":                  {"cli"},
+		"config":                  {"cli", "engine"},
+		"engine":                  {"cli"},
+		"engine/runner":           {"engine"},
+		"engine/sched":            {"engine", "engine/runner"},
 		"testkit":                 nil,
 		"github.com/spf13/cobra":  {"cli"},
 		"github.com/spf13/viper":  {"config"},
 		"go.yaml.in/yaml/v3":      {"config"},
 		"github.com/beevik/etree": {"junit"},
 	}
-	withoutIO := []string{"result", "plan", "models", "pattern", "timeline", "environ", "phrase"}
+	withoutIO := []string{"result", "plan", "engine/sched", "models", "ctest/pattern", "report/timeline", "proc/environ", "result/phrase"}
 	seen := 0
 	for line := range strings.Lines(strings.ReplaceAll(string(out), "ctestrun/internal/", "")) {
 		words := strings.Fields(line)
 		importer := words[0]
 		for _, imported := range words[1:] {
 			allowed, restricted := onlyFor[imported]
-			isIO := slices.Contains([]string{"os", "os/exec", "net", "proc", "atomicfile"}, imported)
+			isIO := slices.Contains([]string{"os", "os/exec", "net", "proc", "disk/atomicfile"}, imported)
 			if restricted && !slices.Contains(allowed, importer) || isIO && slices.Contains(withoutIO, importer) {
 				t.Errorf("%s imports %s", importer, imported)
 			}

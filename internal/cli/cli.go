@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"ctestrun/internal/config"
-	"ctestrun/internal/console"
 	"ctestrun/internal/ctest"
-	"ctestrun/internal/fault"
+	"ctestrun/internal/report/console"
 	"ctestrun/internal/result"
+	"ctestrun/internal/result/fault"
 )
 
 // exitStatus ends a command that has already said all there is to say.

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"ctestrun/internal/config"
-	"ctestrun/internal/console"
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/engine"
-	"ctestrun/internal/phrase"
 	"ctestrun/internal/plan"
+	"ctestrun/internal/report/console"
+	"ctestrun/internal/result/phrase"
 )
 
 // dryRun prints the plan, and runs neither step nor test.

@@ -11,8 +11,8 @@ import (
 	"ctestrun/internal/command"
 	"ctestrun/internal/config"
 	"ctestrun/internal/engine"
-	"ctestrun/internal/fault"
-	"ctestrun/internal/steps"
+	"ctestrun/internal/engine/steps"
+	"ctestrun/internal/result/fault"
 )
 
 type execOptions struct {

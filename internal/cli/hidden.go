@@ -6,9 +6,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"ctestrun/internal/command"
+	"ctestrun/internal/command/launch"
 	"ctestrun/internal/engine"
-	"ctestrun/internal/launch"
-	"ctestrun/internal/slurm"
+	"ctestrun/internal/node/slurm"
 )
 
 // The commands in this file are hidden: ctest, mpirun and srun call them for us.

@@ -16,12 +16,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"ctestrun/internal/config"
-	"ctestrun/internal/console"
+	"ctestrun/internal/ctest/pattern"
 	"ctestrun/internal/engine"
-	"ctestrun/internal/fault"
-	"ctestrun/internal/history"
-	"ctestrun/internal/pattern"
-	"ctestrun/internal/phrase"
+	"ctestrun/internal/report/console"
+	"ctestrun/internal/report/history"
+	"ctestrun/internal/result/fault"
+	"ctestrun/internal/result/phrase"
 )
 
 type historyOptions struct {

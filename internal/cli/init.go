@@ -14,11 +14,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"ctestrun/internal/config"
-	"ctestrun/internal/console"
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/engine"
-	"ctestrun/internal/fault"
 	"ctestrun/internal/models"
+	"ctestrun/internal/report/console"
+	"ctestrun/internal/result/fault"
 )
 
 type initOptions struct {

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"ctestrun/internal/config"
-	"ctestrun/internal/console"
 	"ctestrun/internal/engine"
+	"ctestrun/internal/report/console"
 )
 
 // listedTest is an entry of `ctestrun list --json`.

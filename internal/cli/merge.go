@@ -11,12 +11,12 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"ctestrun/internal/console"
-	"ctestrun/internal/fault"
-	"ctestrun/internal/history"
 	"ctestrun/internal/junit"
 	"ctestrun/internal/report"
+	"ctestrun/internal/report/console"
+	"ctestrun/internal/report/history"
 	"ctestrun/internal/result"
+	"ctestrun/internal/result/fault"
 )
 
 type mergeOptions struct {

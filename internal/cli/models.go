@@ -13,12 +13,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"ctestrun/internal/config"
-	"ctestrun/internal/console"
 	"ctestrun/internal/ctest"
+	"ctestrun/internal/ctest/pattern"
 	"ctestrun/internal/engine"
-	"ctestrun/internal/fault"
 	"ctestrun/internal/models"
-	"ctestrun/internal/pattern"
+	"ctestrun/internal/report/console"
+	"ctestrun/internal/result/fault"
 )
 
 func newModelsCommand() *cobra.Command {

@@ -10,13 +10,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"ctestrun/internal/config"
-	"ctestrun/internal/console"
 	"ctestrun/internal/engine"
-	"ctestrun/internal/fault"
 	"ctestrun/internal/junit"
-	"ctestrun/internal/record"
 	"ctestrun/internal/report"
+	"ctestrun/internal/report/console"
+	"ctestrun/internal/report/record"
 	"ctestrun/internal/result"
+	"ctestrun/internal/result/fault"
 )
 
 type reportOptions struct {

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"ctestrun/internal/config"
-	"ctestrun/internal/console"
 	"ctestrun/internal/engine"
+	"ctestrun/internal/report/console"
 	"ctestrun/internal/result"
 )
 

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"ctestrun/internal/config"
-	"ctestrun/internal/console"
+	"ctestrun/internal/config/preset"
 	"ctestrun/internal/engine"
-	"ctestrun/internal/preset"
+	"ctestrun/internal/report/console"
 )
 
 // showOnly serves -N, --show-only and --print-labels in ctest's own formats, which scripts parse.

@@ -10,10 +10,10 @@ import (
 
 	"ctestrun/internal/config"
 	"ctestrun/internal/engine"
-	"ctestrun/internal/fault"
+	"ctestrun/internal/engine/why"
 	"ctestrun/internal/plan"
 	"ctestrun/internal/result"
-	"ctestrun/internal/why"
+	"ctestrun/internal/result/fault"
 )
 
 // The default budget is for this many runs of the test, within these bounds.

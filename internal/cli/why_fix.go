@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"ctestrun/internal/config"
-	"ctestrun/internal/console"
 	"ctestrun/internal/ctest"
-	"ctestrun/internal/why"
+	"ctestrun/internal/engine/why"
+	"ctestrun/internal/report/console"
 )
 
 // fix prints what to paste, if the finding is precise enough for that.

@@ -13,10 +13,10 @@ import (
 
 	"ctestrun/internal/config"
 	"ctestrun/internal/engine"
-	"ctestrun/internal/fault"
-	"ctestrun/internal/record"
+	"ctestrun/internal/engine/why"
+	"ctestrun/internal/report/record"
 	"ctestrun/internal/result"
-	"ctestrun/internal/why"
+	"ctestrun/internal/result/fault"
 )
 
 // lastRun is a test in the record of the last run that had it.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"io"
 
-	"ctestrun/internal/phrase"
-	"ctestrun/internal/why"
+	"ctestrun/internal/engine/why"
+	"ctestrun/internal/result/phrase"
 )
 
 // whyProgress shows a line for each stage, and on it a mark for each trial.

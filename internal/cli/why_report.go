@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"ctestrun/internal/console"
 	"ctestrun/internal/engine"
-	"ctestrun/internal/phrase"
+	"ctestrun/internal/engine/why"
+	"ctestrun/internal/report/console"
 	"ctestrun/internal/result"
-	"ctestrun/internal/why"
+	"ctestrun/internal/result/phrase"
 )
 
 // How much of a long list, and of the test's output, a report shows.

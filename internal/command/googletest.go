@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"ctestrun/internal/ctest"
-	"ctestrun/internal/environ"
 	"ctestrun/internal/junit"
+	"ctestrun/internal/proc/environ"
 	"ctestrun/internal/result"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"syscall"
 
-	"ctestrun/internal/launch"
+	"ctestrun/internal/command/launch"
 	"ctestrun/internal/proc"
 	"ctestrun/internal/result"
 )

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"ctestrun/internal/command/launch"
 	"ctestrun/internal/ctest"
-	"ctestrun/internal/launch"
 	"ctestrun/internal/result"
 )
 

@@ -9,10 +9,10 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"ctestrun/internal/check"
-	"ctestrun/internal/environ"
-	"ctestrun/internal/phrase"
+	"ctestrun/internal/command/check"
 	"ctestrun/internal/proc"
+	"ctestrun/internal/proc/environ"
+	"ctestrun/internal/result/phrase"
 )
 
 // Requirements are what a test needs from the machine. Without them it is skipped.

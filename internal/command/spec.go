@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"ctestrun/internal/check"
+	"ctestrun/internal/command/check"
 )
 
 // ArtifactsVariable names the fresh folder of an attempt. Written as $NAME or

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"ctestrun/internal/environ"
-	"ctestrun/internal/launch"
+	"ctestrun/internal/command/launch"
 	"ctestrun/internal/proc"
+	"ctestrun/internal/proc/environ"
 	"ctestrun/internal/result"
 )
 

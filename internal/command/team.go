@@ -5,8 +5,8 @@ import (
 	"io"
 	"time"
 
+	"ctestrun/internal/command/launch"
 	"ctestrun/internal/ctest"
-	"ctestrun/internal/launch"
 	"ctestrun/internal/proc"
 	"ctestrun/internal/result"
 )

@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"slices"
 
-	"ctestrun/internal/check"
+	"ctestrun/internal/command/check"
 	"ctestrun/internal/result"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"ctestrun/internal/ctest"
-	"ctestrun/internal/fault"
+	"ctestrun/internal/result/fault"
 )
 
 // part is what a call runs of one section.

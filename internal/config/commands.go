@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"ctestrun/internal/check"
 	"ctestrun/internal/command"
-	"ctestrun/internal/steps"
+	"ctestrun/internal/command/check"
+	"ctestrun/internal/engine/steps"
 )
 
 func (f *file) decodeSteps(n node) {

@@ -11,10 +11,10 @@ import (
 	"strings"
 	"sync"
 
-	"ctestrun/internal/check"
 	"ctestrun/internal/command"
-	"ctestrun/internal/environ"
-	"ctestrun/internal/steps"
+	"ctestrun/internal/command/check"
+	"ctestrun/internal/engine/steps"
+	"ctestrun/internal/proc/environ"
 )
 
 // params are the values of placeholders, by name.

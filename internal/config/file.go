@@ -6,9 +6,9 @@ import (
 	"strings"
 	"sync"
 
+	"ctestrun/internal/disk/textfile"
+	"ctestrun/internal/engine/steps"
 	"ctestrun/internal/models"
-	"ctestrun/internal/steps"
-	"ctestrun/internal/textfile"
 )
 
 // fileVersion is the newest `version` that a config may state.

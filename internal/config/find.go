@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"ctestrun/internal/fault"
+	"ctestrun/internal/result/fault"
 )
 
 // FileName is the config that a run looks for.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"ctestrun/internal/fault"
+	"ctestrun/internal/result/fault"
 )
 
 // flagValue only collects text. Load parses it, as it does variables and the file.

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
 
-	"ctestrun/internal/environ"
-	"ctestrun/internal/preset"
+	"ctestrun/internal/config/preset"
+	"ctestrun/internal/proc/environ"
 )
 
 // rawValue is a value as someone wrote it.

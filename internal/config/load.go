@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"ctestrun/internal/fault"
-	"ctestrun/internal/preset"
+	"ctestrun/internal/config/preset"
+	"ctestrun/internal/result/fault"
 )
 
 // loader holds the sources of the settings.

@@ -13,12 +13,12 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/spf13/pflag"
 
-	"ctestrun/internal/check"
 	"ctestrun/internal/command"
+	"ctestrun/internal/command/check"
 	"ctestrun/internal/ctest"
-	"ctestrun/internal/environ"
-	"ctestrun/internal/fault"
-	"ctestrun/internal/steps"
+	"ctestrun/internal/engine/steps"
+	"ctestrun/internal/proc/environ"
+	"ctestrun/internal/result/fault"
 )
 
 // project changes into a fresh folder that holds the files, given as names and texts, with none of our variables set.

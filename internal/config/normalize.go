@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"ctestrun/internal/fault"
+	"ctestrun/internal/result/fault"
 )
 
 // Normalize rewrites a command line from ctest's spellings to those that pflag

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"ctestrun/internal/fault"
+	"ctestrun/internal/result/fault"
 )
 
 // Each kind of value is parsed here, once, for flags, variables and the file alike.

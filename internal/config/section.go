@@ -6,10 +6,10 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"ctestrun/internal/check"
 	"ctestrun/internal/command"
-	"ctestrun/internal/pattern"
-	"ctestrun/internal/steps"
+	"ctestrun/internal/command/check"
+	"ctestrun/internal/ctest/pattern"
+	"ctestrun/internal/engine/steps"
 )
 
 // section is a suite as the file describes it, or the file's top level.

@@ -5,15 +5,15 @@ import (
 	"slices"
 	"time"
 
-	"ctestrun/internal/check"
 	"ctestrun/internal/command"
+	"ctestrun/internal/command/check"
+	"ctestrun/internal/config/preset"
 	"ctestrun/internal/ctest"
+	"ctestrun/internal/ctest/pattern"
+	"ctestrun/internal/engine/steps"
 	"ctestrun/internal/models"
-	"ctestrun/internal/pattern"
 	"ctestrun/internal/plan"
-	"ctestrun/internal/preset"
 	"ctestrun/internal/result"
-	"ctestrun/internal/steps"
 )
 
 // Settings are what holds for a whole call. Paths are absolute, and empty unless set.

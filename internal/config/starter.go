@@ -9,8 +9,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"ctestrun/internal/ctest/pattern"
 	"ctestrun/internal/models"
-	"ctestrun/internal/pattern"
 )
 
 // maxStarterSuites keeps a starter config short in a tree with a label for every folder.

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"ctestrun/internal/command"
-	"ctestrun/internal/environ"
+	"ctestrun/internal/engine/steps"
 	"ctestrun/internal/models"
 	"ctestrun/internal/plan"
-	"ctestrun/internal/steps"
+	"ctestrun/internal/proc/environ"
 )
 
 // build makes the suite that a part stands for.

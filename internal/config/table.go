@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"ctestrun/internal/pattern"
+	"ctestrun/internal/ctest/pattern"
 	"ctestrun/internal/plan"
 )
 

@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"ctestrun/internal/fault"
+	"ctestrun/internal/disk/textfile"
 	"ctestrun/internal/plan"
-	"ctestrun/internal/textfile"
+	"ctestrun/internal/result/fault"
 )
 
 // maxListSize leaves room for 100,000 names of 600 bytes.

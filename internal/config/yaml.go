@@ -14,7 +14,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"ctestrun/internal/fault"
+	"ctestrun/internal/result/fault"
 )
 
 // The limits on a config. One with a thousand steps takes 150 KiB, and the deepest key lies 9 levels down.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"ctestrun/internal/atomicfile"
+	"ctestrun/internal/disk/atomicfile"
 	"ctestrun/internal/result"
 )
 

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"ctestrun/internal/fault"
 	"ctestrun/internal/proc"
+	"ctestrun/internal/result/fault"
 )
 
 const installHint = "install CMake 3.21 or newer (apt-get install cmake, brew install cmake), or name its ctest with --ctest"

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"ctestrun/internal/environ"
-	"ctestrun/internal/fault"
+	"ctestrun/internal/proc/environ"
+	"ctestrun/internal/result/fault"
 )
 
 //go:embed read.cmake

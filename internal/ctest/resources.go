@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"ctestrun/internal/fault"
+	"ctestrun/internal/result/fault"
 )
 
 // Demand is one requirement of a resource group: so many slots of a single resource of a type.

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"ctestrun/internal/environ"
+	"ctestrun/internal/proc/environ"
 )
 
 // Site is what each of our ctests has to know of the tree that it stands in for.

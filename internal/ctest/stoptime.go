@@ -3,7 +3,7 @@ package ctest
 import (
 	"time"
 
-	"ctestrun/internal/environ"
+	"ctestrun/internal/proc/environ"
 )
 
 // zone is the time zone that ctest will be in, or nil if Go cannot read its name as the C library does.

@@ -14,8 +14,8 @@ import (
 	"syscall"
 	"time"
 
-	"ctestrun/internal/environ"
-	"ctestrun/internal/fault"
+	"ctestrun/internal/proc/environ"
+	"ctestrun/internal/result/fault"
 )
 
 const testFile = "CTestTestfile.cmake"

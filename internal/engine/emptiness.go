@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"ctestrun/internal/ctest"
-	"ctestrun/internal/fault"
 	"ctestrun/internal/result"
+	"ctestrun/internal/result/fault"
 )
 
 // emptiness finds the selections that match nothing, over all suites of a call.

@@ -9,9 +9,9 @@ import (
 
 	"ctestrun/internal/config"
 	"ctestrun/internal/ctest"
+	"ctestrun/internal/disk/scratch"
 	"ctestrun/internal/proc"
 	"ctestrun/internal/result"
-	"ctestrun/internal/scratch"
 )
 
 // Engine is this program as the parent of others. It serves one call after another.

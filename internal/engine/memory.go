@@ -7,8 +7,8 @@ import (
 
 	"ctestrun/internal/config"
 	"ctestrun/internal/ctest"
-	"ctestrun/internal/history"
-	"ctestrun/internal/record"
+	"ctestrun/internal/report/history"
+	"ctestrun/internal/report/record"
 )
 
 // historyPatience is how long a run waits for others to finish with the history file.

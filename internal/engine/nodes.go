@@ -12,13 +12,13 @@ import (
 
 	"ctestrun/internal/command"
 	"ctestrun/internal/config"
-	"ctestrun/internal/fault"
-	"ctestrun/internal/gpu"
+	"ctestrun/internal/engine/runner"
 	"ctestrun/internal/node"
+	"ctestrun/internal/node/gpu"
+	"ctestrun/internal/node/slurm"
 	"ctestrun/internal/proc"
 	"ctestrun/internal/result"
-	"ctestrun/internal/runner"
-	"ctestrun/internal/slurm"
+	"ctestrun/internal/result/fault"
 )
 
 // reportTime is what a Slurm job must have left, after the grace, for the reports.

@@ -8,15 +8,15 @@ import (
 	"slices"
 	"sync"
 
-	"ctestrun/internal/batch"
 	"ctestrun/internal/command"
+	"ctestrun/internal/command/launch"
 	"ctestrun/internal/config"
 	"ctestrun/internal/ctest"
-	"ctestrun/internal/history"
-	"ctestrun/internal/launch"
+	"ctestrun/internal/engine/steps"
+	"ctestrun/internal/node/batch"
 	"ctestrun/internal/plan"
+	"ctestrun/internal/report/history"
 	"ctestrun/internal/result"
-	"ctestrun/internal/steps"
 )
 
 // plan reads a tree's tests, selects among them, and decides all that can be known before they run.

@@ -5,9 +5,9 @@ import (
 
 	"ctestrun/internal/config"
 	"ctestrun/internal/ctest"
-	"ctestrun/internal/history"
-	"ctestrun/internal/sched"
-	"ctestrun/internal/steps"
+	"ctestrun/internal/engine/sched"
+	"ctestrun/internal/engine/steps"
+	"ctestrun/internal/report/history"
 )
 
 // Preview is what a run would do.

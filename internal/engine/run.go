@@ -11,13 +11,13 @@ import (
 	"time"
 
 	"ctestrun/internal/config"
-	"ctestrun/internal/gpu"
-	"ctestrun/internal/history"
-	"ctestrun/internal/record"
+	"ctestrun/internal/engine/runner"
+	"ctestrun/internal/engine/steps"
+	"ctestrun/internal/node/gpu"
 	"ctestrun/internal/report"
+	"ctestrun/internal/report/history"
+	"ctestrun/internal/report/record"
 	"ctestrun/internal/result"
-	"ctestrun/internal/runner"
-	"ctestrun/internal/steps"
 )
 
 // Outcome is what a run leaves.

@@ -11,10 +11,10 @@ import (
 
 	"ctestrun/internal/config"
 	"ctestrun/internal/ctest"
-	"ctestrun/internal/fault"
-	"ctestrun/internal/history"
 	"ctestrun/internal/plan"
+	"ctestrun/internal/report/history"
 	"ctestrun/internal/result"
+	"ctestrun/internal/result/fault"
 )
 
 // Selection is the tests of one suite that a call covers.

@@ -10,9 +10,9 @@ import (
 
 	"ctestrun/internal/config"
 	"ctestrun/internal/ctest"
-	"ctestrun/internal/fault"
-	"ctestrun/internal/record"
+	"ctestrun/internal/report/record"
 	"ctestrun/internal/result"
+	"ctestrun/internal/result/fault"
 )
 
 // stateDir is where ctestrun keeps what it knows about a build tree.

@@ -7,10 +7,10 @@ import (
 	"ctestrun/internal/command"
 	"ctestrun/internal/config"
 	"ctestrun/internal/ctest"
-	"ctestrun/internal/environ"
+	"ctestrun/internal/engine/steps"
 	"ctestrun/internal/plan"
+	"ctestrun/internal/proc/environ"
 	"ctestrun/internal/result"
-	"ctestrun/internal/steps"
 )
 
 // stepGraph gathers the steps that the chosen suites, models and commands need.

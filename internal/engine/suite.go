@@ -8,13 +8,13 @@ import (
 
 	"ctestrun/internal/config"
 	"ctestrun/internal/ctest"
-	"ctestrun/internal/history"
-	"ctestrun/internal/phrase"
+	"ctestrun/internal/disk/scratch"
+	"ctestrun/internal/engine/runner"
+	"ctestrun/internal/engine/steps"
 	"ctestrun/internal/plan"
+	"ctestrun/internal/report/history"
 	"ctestrun/internal/result"
-	"ctestrun/internal/runner"
-	"ctestrun/internal/scratch"
-	"ctestrun/internal/steps"
+	"ctestrun/internal/result/phrase"
 )
 
 // runSuite lists, plans and runs one suite, and reports whether it got as far as a plan.

@@ -7,12 +7,12 @@ import (
 	"path/filepath"
 
 	"ctestrun/internal/config"
-	"ctestrun/internal/fault"
-	"ctestrun/internal/history"
+	"ctestrun/internal/engine/runner"
+	"ctestrun/internal/engine/why"
 	"ctestrun/internal/plan"
+	"ctestrun/internal/report/history"
 	"ctestrun/internal/result"
-	"ctestrun/internal/runner"
-	"ctestrun/internal/why"
+	"ctestrun/internal/result/fault"
 )
 
 // Inquiry is a failure to explain, and what is known of it so far. A test's number is its index in Plan.

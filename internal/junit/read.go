@@ -13,8 +13,8 @@ import (
 
 	"github.com/beevik/etree"
 
-	"ctestrun/internal/fault"
 	"ctestrun/internal/result"
+	"ctestrun/internal/result/fault"
 )
 
 // ReadFile reads a JUnit report, whichever tool wrote it.

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"ctestrun/internal/phrase"
 	"ctestrun/internal/result"
+	"ctestrun/internal/result/phrase"
 )
 
 // nearlyAll is the share of what had passed from which a report is a run of its own.

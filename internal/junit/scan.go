@@ -8,7 +8,7 @@ import (
 	"io"
 	"strings"
 
-	"ctestrun/internal/textfile"
+	"ctestrun/internal/disk/textfile"
 
 	"github.com/beevik/etree"
 	"golang.org/x/text/encoding/htmlindex"

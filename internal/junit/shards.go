@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"ctestrun/internal/fault"
 	"ctestrun/internal/result"
+	"ctestrun/internal/result/fault"
 )
 
 // completePlan returns the shards that the runs cover, if they are the whole of one plan for each suite.

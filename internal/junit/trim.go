@@ -7,8 +7,8 @@ import (
 	"strings"
 	"sync"
 
-	"ctestrun/internal/phrase"
 	"ctestrun/internal/result"
+	"ctestrun/internal/result/phrase"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"ctestrun/internal/fault"
-	"ctestrun/internal/pattern"
+	"ctestrun/internal/ctest/pattern"
+	"ctestrun/internal/result/fault"
 )
 
 // Model is a named set of tests. Its excludes apply to it alone.

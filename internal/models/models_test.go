@@ -8,8 +8,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"ctestrun/internal/fault"
-	"ctestrun/internal/pattern"
+	"ctestrun/internal/ctest/pattern"
+	"ctestrun/internal/result/fault"
 	"ctestrun/internal/testkit"
 )
 

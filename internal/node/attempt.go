@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"ctestrun/internal/batch"
-	"ctestrun/internal/check"
 	"ctestrun/internal/command"
+	"ctestrun/internal/command/check"
 	"ctestrun/internal/ctest"
+	"ctestrun/internal/node/batch"
 	"ctestrun/internal/proc"
 	"ctestrun/internal/result"
 )

@@ -5,8 +5,8 @@ import (
 	"os"
 	"time"
 
-	"ctestrun/internal/batch"
 	"ctestrun/internal/ctest"
+	"ctestrun/internal/node/batch"
 	"ctestrun/internal/plan"
 	"ctestrun/internal/result"
 )

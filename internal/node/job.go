@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"time"
 
-	"ctestrun/internal/check"
 	"ctestrun/internal/command"
+	"ctestrun/internal/command/check"
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/proc"
 	"ctestrun/internal/result"

@@ -5,7 +5,7 @@ import (
 	"os"
 	"sync"
 
-	"ctestrun/internal/batch"
+	"ctestrun/internal/node/batch"
 	"ctestrun/internal/proc"
 )
 

@@ -4,8 +4,8 @@ package plan
 import (
 	"time"
 
-	"ctestrun/internal/check"
 	"ctestrun/internal/command"
+	"ctestrun/internal/command/check"
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/result"
 )

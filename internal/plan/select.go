@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"ctestrun/internal/ctest"
-	"ctestrun/internal/pattern"
+	"ctestrun/internal/ctest/pattern"
 )
 
 // Filter holds ctest's flags for selecting tests. A nil or empty pattern is

@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"ctestrun/internal/ctest"
-	"ctestrun/internal/pattern"
+	"ctestrun/internal/ctest/pattern"
 	"ctestrun/internal/testkit"
 )
 

@@ -5,7 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"ctestrun/internal/environ"
+	"ctestrun/internal/proc/environ"
 )
 
 // LookPath finds a program as a shell would that ran in dir with the

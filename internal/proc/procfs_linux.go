@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ctestrun/internal/fault"
+	"ctestrun/internal/result/fault"
 )
 
 // tick is the unit of the times in /proc/PID/stat.

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"ctestrun/internal/atomicfile"
+	"ctestrun/internal/disk/atomicfile"
 	"ctestrun/internal/junit"
 )
 

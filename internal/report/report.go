@@ -11,13 +11,13 @@ import (
 	"slices"
 	"strings"
 
-	"ctestrun/internal/atomicfile"
-	"ctestrun/internal/fault"
-	"ctestrun/internal/htmlreport"
+	"ctestrun/internal/disk/atomicfile"
 	"ctestrun/internal/junit"
-	"ctestrun/internal/record"
+	"ctestrun/internal/report/htmlreport"
+	"ctestrun/internal/report/record"
+	"ctestrun/internal/report/trace"
 	"ctestrun/internal/result"
-	"ctestrun/internal/trace"
+	"ctestrun/internal/result/fault"
 )
 
 // Stdout stands for standard output where a report's path is expected.

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"sync"
 
-	"ctestrun/internal/fault"
 	"ctestrun/internal/junit"
 	"ctestrun/internal/result"
+	"ctestrun/internal/result/fault"
 )
 
 // Set is the reports of a run, which are its own from the first moment to the last.

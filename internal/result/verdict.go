@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"ctestrun/internal/phrase"
+	"ctestrun/internal/result/phrase"
 )
 
 // The exit codes of ctestrun.
