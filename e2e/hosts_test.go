@@ -20,7 +20,7 @@ import (
 // Two users that no system file needs to know.
 const someone, someoneElse = 54321, 54322
 
-// mixedSuite takes a run through the fast path, a fixture, a sweep and a retry, and ends green.
+// mixedSuite takes a run through shared ctests, a fixture, a sweep and a retry, and ends green.
 func mixedSuite() string {
 	return `test setup FIXTURES_SETUP=F: (setsid sleep 300 >/dev/null 2>&1 &)
 test shaky FIXTURES_REQUIRED=F: cd $NOTES; ! mkdir tried 2>/dev/null
