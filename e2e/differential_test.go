@@ -94,7 +94,7 @@ func TestJudgesAsPlainCtest(t *testing.T) {
 	})
 }
 
-var suites = flag.Uint64("suites", 2, "how many random suites TestSchedulesAsPlainCtest tries on each ctest")
+var suites = flag.Uint64("suites", 2, "how many random suites to schedule on each ctest; fifteen times as many are retried")
 
 // tangledSuite defines tests with random scheduling properties, each of which runs markScript.
 // A test waits only for names of a lower rank, so there is no cycle. They are defined in another order.

@@ -40,8 +40,8 @@ func TestGreenExactlyWhenSerialCtestIs(t *testing.T) {
 	t.Parallel()
 	ctest, binary, tree := testkit.Need(t, "ctest"), testkit.Binary(t), t.TempDir()
 	seen := map[bool]int{}
-	testkit.Check(t, func(t *rapid.T) {
-		suite := statefulSuite(t)
+	for seed := range 15 * int(*suites) {
+		suite := rapid.Custom(statefulSuite).Example(seed)
 		if err := os.WriteFile(filepath.Join(tree, "CTestTestfile.cmake"), []byte(testkit.Expand(suite)), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -50,9 +50,9 @@ func TestGreenExactlyWhenSerialCtestIs(t *testing.T) {
 		ours := exec.Command(binary, "--ctest", ctest, "--test-dir", tree, "-j3")
 		console, _ := ours.CombinedOutput()
 		if want := map[bool]int{true: 0, false: 1}[green]; ours.ProcessState.ExitCode() != want {
-			t.Fatalf("want exit %d for\n%s\n%s", want, suite, console)
+			t.Errorf("want exit %d for\n%s\n%s", want, suite, console)
 		}
-	})
+	}
 	if seen[true] == 0 || seen[false] == 0 {
 		t.Errorf("the suites were all alike: %v", seen)
 	}

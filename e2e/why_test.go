@@ -126,8 +126,12 @@ func plantClashes(t *testing.T, random *rand.Rand, planted string) (tree string,
 	}
 	var text strings.Builder
 	for i, command := range commands {
-		// Tests with locks run in one ctest and in their order, so neighbours meet.
-		fmt.Fprintf(&text, "add_test(t%d [[%s]] %s)\nset_tests_properties(t%[1]d PROPERTIES RESOURCE_LOCK lock%[4]d)\n", i, planted, command, i%70)
+		fmt.Fprintf(&text, "add_test(t%d [[%s]] %s)\n", i, planted, command)
 	}
-	return testkit.Tree(t, text.String()), clashes
+	tree = testkit.Tree(t, text.String())
+	// Tests that are taken for long start one by one in their order, so neighbours meet.
+	if err := os.WriteFile(filepath.Join(tree, "ctestrun.yaml"), []byte("estimates: {^t: 1m}\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return tree, clashes
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"ctestrun/internal/config"
-	"ctestrun/internal/engine"
 	"ctestrun/internal/junit"
 	"ctestrun/internal/report"
 	"ctestrun/internal/report/console"
@@ -56,7 +55,7 @@ func (o *reportOptions) run(cmd *cobra.Command, sources []string) error {
 		if err != nil {
 			return err
 		}
-		journal := engine.Store(testDir).Journal()
+		journal := record.StoreOf(testDir).Journal()
 		if _, err := os.Stat(journal); errors.Is(err, fs.ErrNotExist) {
 			return fault.Broken(fmt.Errorf("no run is recorded in %s", filepath.Dir(journal)),
 				"name the build tree with --test-dir, or name JUnit reports or JSON records")

@@ -55,12 +55,13 @@ func withEngine(load func(*cobra.Command, []string) (*config.Settings, error), b
 func loadSettings(cmd *cobra.Command, suites []string) (*config.Settings, error) {
 	settings, err := config.Load(cmd.Flags(), suites)
 	if err == nil && settings.RerunFailed && len(suites) == 0 {
-		if suites = engine.OtherFailedSuites(settings); len(suites) > 0 {
-			// The config may have lost a suite since it failed.
-			if theirs, err := config.Load(cmd.Flags(), suites); err == nil {
-				settings = theirs
+		var others []config.Suite
+		for _, name := range config.Complete(cmd.Flags()).Suites {
+			if theirs, err := config.Load(cmd.Flags(), []string{name}); err == nil {
+				others = append(others, theirs.Suites...)
 			}
 		}
+		settings.Suites = engine.WithFailedSuites(settings.Suites, others)
 	}
 	return settings, suggestCommand(cmd, err)
 }

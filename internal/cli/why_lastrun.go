@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"ctestrun/internal/config"
-	"ctestrun/internal/engine"
 	"ctestrun/internal/engine/why"
 	"ctestrun/internal/report/record"
 	"ctestrun/internal/result"
@@ -48,7 +47,7 @@ func journalDirs(flags *pflag.FlagSet) ([]string, error) {
 	}
 	written := map[string]time.Time{}
 	dirs = slices.DeleteFunc(dirs, func(dir string) bool {
-		info, err := os.Stat(engine.Store(dir).Journal())
+		info, err := os.Stat(record.StoreOf(dir).Journal())
 		if err == nil {
 			written[dir] = info.ModTime()
 		}
@@ -66,7 +65,7 @@ type storedRun struct{ dir, path string }
 // recordsOf lists the runs to look for a test in: the latest in which it failed, and then each tree's last.
 func recordsOf(dirs []string, name string) (records []storedRun) {
 	for _, dir := range dirs {
-		store := engine.Store(dir)
+		store := record.StoreOf(dir)
 		backlog, _ := store.Backlog() // the last run may do without
 		for _, f := range slices.Backward(backlog) {
 			if string(f.Name) != name {
@@ -180,7 +179,7 @@ func (last *lastRun) settings(given *pflag.FlagSet) (*config.Settings, error) {
 // completeFailures offers the tests whose failures are on record.
 func completeFailures(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 	if dirs, err := journalDirs(cmd.Flags()); err == nil && len(args) == 0 {
-		backlog, _ := engine.Store(dirs[0]).Backlog() // completion has no way to complain
+		backlog, _ := record.StoreOf(dirs[0]).Backlog() // completion has no way to complain
 		for _, f := range backlog {
 			if f.Run != "" {
 				names = append(names, string(f.Name))

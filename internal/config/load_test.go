@@ -156,7 +156,7 @@ func TestPreset(t *testing.T) {
 	s := suite(t, "--preset ci -R ^b -L z -LE w --overwrite B=2")
 	want(t, []string{s.TestDir, s.JUnit}, []string{filepath.Join(dir, "out"), filepath.Join(dir, "out", "{suite}.xml")})
 	want(t, fmt.Sprint(s.Filter.Include, s.Filter.Labels, s.Filter.ExcludeLabels, s.Options.Timeout), "^b [x z] [y w] 7s")
-	want(t, s.Options.Forwarded[len(s.Options.Forwarded)-4:], []string{"--overwrite", "A=1", "--overwrite", "B=2"})
+	want(t, s.Options.Overwrites, []string{"A=1", "B=2"})
 	want(t, environ.List(s.Env).Get("FROM"), "preset")
 	want(t, suite(t, "--preset ci --test-dir other").TestDir, filepath.Join(dir, "other"))
 

@@ -131,12 +131,3 @@ func appendNames(field *[]string) func(string) error {
 		return err
 	}
 }
-
-// forward checks a value that ctest itself will read.
-func forward[T any](args *[]string, flag string, parse func(string) (T, error)) func(string) error {
-	return func(text string) error {
-		_, err := parse(text)
-		*args = append(*args, flag, text)
-		return err
-	}
-}

@@ -147,10 +147,10 @@ func (v *flatValues) running() table {
 		{name: "schedule-random", is: perSuite | inRerun | rare, set: assign(&o.ScheduleRandom, parseBool), help: "start tests in a random order"},
 		{name: "schedule-random-seed", arg: "N", is: flagOnly | inRerun | rare, set: assign(&o.Seed, parseSeed),
 			help: "repeat the random order that has this seed"},
-		{name: "interactive-debug-mode", arg: "0|1", is: flagOnly | inRerun | rare, set: forward(&o.Forwarded, "--interactive-debug-mode", parseText),
+		{name: "interactive-debug-mode", arg: "0|1", is: flagOnly | inRerun | rare, set: assignText(&o.DebugMode),
 			help: "passed to ctest"},
-		{name: "overwrite", arg: "KEY=VALUE", is: flagOnly | repeatable | inRerun | rare, set: forward(&o.Forwarded, "--overwrite", parseAssignment),
-			help: "passed to ctest"},
+		{name: "overwrite", arg: "KEY=VALUE", is: flagOnly | repeatable | inRerun | rare, set: appendTo(&o.Overwrites, parseAssignment),
+			help: "replace a setting of DartConfiguration.tcl"},
 		{name: "test-arg", arg: "ARG", is: flagOnly | repeatable | verbatim | inRerun | rare, set: appendTo(&o.TestArgs, parseText),
 			help: "an argument for each test, as after a second --"},
 	}

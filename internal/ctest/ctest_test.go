@@ -81,6 +81,19 @@ func TestParseGroups(t *testing.T) {
 	}
 }
 
+func TestParseResources(t *testing.T) {
+	const version = `{"version": {"major": 1, "minor": 0}, `
+	got, err := parseResources(version + `"local": [{"Note": "x", "gpus": [{"id": "0", "slots": 0}, {"id": "1"},]}]} // by hand`)
+	if want := "map[gpus:map[0:0 1:1]]"; fmt.Sprint(got) != want || err != nil {
+		t.Errorf("got %v, %v", got, err)
+	}
+	for _, text := range []string{"", `{"local": []}`, version + `"local": [{}, {}]}`, version + `"local": [{"gpus": 2}]}`} {
+		if _, err := parseResources(text); err == nil {
+			t.Errorf("%s was accepted", text)
+		}
+	}
+}
+
 func TestCaptureKeepsBothEndsAndCountsTheRest(t *testing.T) {
 	testkit.Check(t, func(t *rapid.T) {
 		limits := Limits{

@@ -3,6 +3,7 @@ package ctest
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -55,6 +56,7 @@ func (d *definer) apply(command string, args []string) error {
 			folder = filepath.Join(d.folder(), folder)
 		}
 		d.folders = append(d.folders, folder)
+		return refuseMisread(folder)
 	case "leave":
 		d.folders = d.folders[:len(d.folders)-1]
 	case "add_test":
@@ -75,6 +77,20 @@ func (d *definer) apply(command string, args []string) error {
 			} else if err := d.setOnNamed(args[:keyword], Property{pair[0], pair[1]}); err != nil {
 				return err
 			}
+		}
+	}
+	return nil
+}
+
+// refuseMisread finds the folder that read.cmake would pass over in silence, since its macro cannot keep such a name whole.
+func refuseMisread(folder string) error {
+	if _, err := os.Stat(folder); err == nil {
+		return nil
+	}
+	beside, _ := os.ReadDir(filepath.Dir(folder))
+	for _, entry := range beside {
+		if name := entry.Name(); strings.ContainsAny(name, `;$\`) && HasTests(filepath.Join(filepath.Dir(folder), name)) {
+			return fmt.Errorf("cannot read the tests in %q: rename that folder without ; $ or \\", name)
 		}
 	}
 	return nil

@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 )
-
-const coverageTool = "CTestTestCoverageTool"
 
 // Job is the work of one ctest process, as plain data: some tests, to be run one after the other.
 type Job struct {
@@ -85,7 +82,7 @@ func aliases(tests []Test) []string {
 
 // nameForCoverage leads each name to the test's own folder, since ctest keeps coverage data at FOLDER/NAME.
 func (d *Directory) nameForCoverage() {
-	if !slices.ContainsFunc(slices.Concat(d.Site.Coverage, d.Options.Forwarded), func(s string) bool { return strings.HasPrefix(s, coverageTool+"=") }) {
+	if d.Site.Coverage == nil {
 		return
 	}
 	here, _ := filepath.EvalSymlinks(d.Path)

@@ -25,18 +25,22 @@ type Options struct {
 	Truncation string
 	// Seed makes the random order repeatable, unless it is nil.
 	Seed *uint64
-	// Forwarded flags go to ctest as they are: --overwrite and --interactive-debug-mode.
-	Forwarded []string
+	// Overwrites replace settings of DartConfiguration.tcl, as KEY=VALUE.
+	Overwrites []string
+	DebugMode  string // --interactive-debug-mode
 	// TestArgs are appended to each test's command line, which needs ctest 4.4.
 	TestArgs []string
 }
 
 // commonArgs are the flags that every ctest of a run gets.
-func (o Options) commonArgs() []string {
-	if o.BuildConfig == "" {
-		return o.Forwarded
+func (o Options) commonArgs() (args []string) {
+	if o.BuildConfig != "" {
+		args = append(args, "-C", o.BuildConfig)
 	}
-	return append([]string{"-C", o.BuildConfig}, o.Forwarded...)
+	if o.DebugMode != "" {
+		args = append(args, "--interactive-debug-mode", o.DebugMode)
+	}
+	return args
 }
 
 // Repeats reports whether --repeat has ctest run a test again, after so many runs of which the last ended so.

@@ -54,8 +54,10 @@ func (t *Tree) read(ctx context.Context, asScript bool, code string, variables .
 		return reading{}, err
 	}
 	cwd, args := dir, []string{"-N", "--no-tests=ignore"}
-	if asScript {
-		cwd, args = t.Dir, []string{"-S", strings.ReplaceAll(path, ",", `\,`)}
+	if asScript && strings.Contains(path, ",") {
+		return reading{}, fault.Broken(fmt.Errorf("ctest cannot run a script in %s, which has a comma", dir), "set TMPDIR to another folder")
+	} else if asScript {
+		cwd, args = t.Dir, []string{"-S", path}
 	}
 	said, err := t.Program.ctest(ctx, cwd, privateEnv(t.Program.Env, dir), append(args, t.Options.commonArgs()...)...)
 	calls, unwritten := os.ReadFile(filepath.Join(dir, "calls"))

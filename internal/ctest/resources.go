@@ -1,15 +1,18 @@
 package ctest
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/tailscale/hujson"
+
+	"ctestrun/internal/disk/textfile"
 	"ctestrun/internal/result/fault"
 )
 
@@ -51,12 +54,12 @@ func parseGroups(groups string) (demands []Demand, err error) {
 	return demands, nil
 }
 
-type specFile struct {
+type specFile[Entries json.RawMessage | []specEntry] struct {
 	Version struct {
 		Major int `json:"major"`
 		Minor int `json:"minor"`
 	} `json:"version"`
-	Local []map[string][]specEntry `json:"local"`
+	Local []map[string]Entries `json:"local"`
 }
 
 type specEntry struct {
@@ -86,26 +89,38 @@ func (t *Tree) Resources(tests []Test) (Resources, error) {
 
 // ReadResources reads a resource spec file.
 func ReadResources(path string) (Resources, error) {
-	var file specFile
-	text, err := os.ReadFile(path)
+	text, err := textfile.Read(path, 16<<20)
+	var resources Resources
 	if err == nil {
-		err = json.Unmarshal(text, &file)
-	}
-	if err == nil && (file.Version.Major != 1 || file.Version.Minor != 0 || len(file.Local) > 1) {
-		err = errors.New(`it needs the version 1.0, and one entry in "local"`)
+		resources, err = parseResources(text)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the resource spec %s: %w", path, err)
 	}
+	return resources, nil
+}
+
+func parseResources(text string) (Resources, error) {
+	var file specFile[json.RawMessage]
+	plain, err := hujson.Standardize([]byte(text + "\n")) // older ctests take comments and trailing commas
+	if err = cmp.Or(err, json.Unmarshal(plain, &file)); err != nil {
+		return nil, err
+	}
+	if file.Version.Major != 1 || file.Version.Minor != 0 || len(file.Local) > 1 {
+		return nil, errors.New(`it needs the version 1.0, and one entry in "local"`)
+	}
 	resources := Resources{}
 	for _, local := range file.Local {
-		for kind, entries := range local {
+		for kind, list := range local {
+			var entries []specEntry
+			if !groupSyntax.MatchString(kind + ":1") {
+				continue // as ctest passes over a key that could name no type
+			} else if err := json.Unmarshal(list, &entries); err != nil {
+				return nil, fmt.Errorf("%s: %w", kind, err)
+			}
 			resources[kind] = map[string]int{}
 			for _, entry := range entries {
-				resources[kind][entry.ID] = 1
-				if entry.Slots != nil {
-					resources[kind][entry.ID] = *entry.Slots
-				}
+				resources[kind][entry.ID] = *cmp.Or(entry.Slots, new(1))
 			}
 		}
 	}
@@ -113,7 +128,7 @@ func ReadResources(path string) (Resources, error) {
 }
 
 func (r Resources) spec() []byte {
-	file := specFile{Local: []map[string][]specEntry{{}}}
+	file := specFile[[]specEntry]{Local: []map[string][]specEntry{{}}}
 	file.Version.Major = 1
 	for kind, slots := range r {
 		for id, count := range slots {

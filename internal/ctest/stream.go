@@ -52,6 +52,9 @@ func (d *Directory) Stream(listener Listener) *Stream { return &Stream{dir: d, l
 // Remarks are the last lines that belonged to no test.
 func (s *Stream) Remarks() string { return strings.Join(s.remarks, "\n") }
 
+// NotRun is the result of a repetition that could not be launched, after which ctest exits without one.
+func (s *Stream) NotRun() result.Attempt { return whyNotRun(s.remarks) }
+
 func (s *Stream) Write(p []byte) (int, error) {
 	for piece := range bytes.Lines(p) {
 		complete := piece[len(piece)-1] == '\n'
@@ -90,6 +93,10 @@ func (s *Stream) own(line string) {
 		s.quoted--
 	case s.prefix == "" && s.start(line), s.prefix != "" && s.end(line):
 		s.remarks = s.remarks[:0]
+	case s.prefix != "" && !s.launched && strings.HasSuffix(line, ": "+s.dir.gate()):
+		// No result follows if it was to be a repetition.
+		s.prefix = ""
+		s.listener.PassedOver()
 	case s.prefix != "" && strings.HasPrefix(line, s.prefix):
 		s.describe(line[len(s.prefix):])
 	case line != "":
@@ -140,10 +147,6 @@ func (s *Stream) end(line string) bool {
 	}
 	attempt := parseVerdict(text[len(name):], &s.dir.Tests[s.number-1], s.remarks)
 	s.prefix, s.launched = "", false
-	if attempt.Status == result.Error && strings.HasSuffix(attempt.Message, s.dir.gate()) {
-		s.listener.PassedOver()
-	} else {
-		s.listener.Judged(attempt)
-	}
+	s.listener.Judged(attempt)
 	return true
 }

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -75,7 +74,11 @@ func (t *Tree) readConfiguration() (err error) {
 		key, value, _ := strings.Cut(strings.TrimSpace(line), ":")
 		t.configuration[key] = strings.TrimSpace(value)
 	}
-	for _, key := range []string{coverageTool, "CTestTestCoverageMergeExecutable"} {
+	for _, setting := range t.Options.Overwrites {
+		key, value, _ := strings.Cut(setting, "=")
+		t.configuration[key] = value
+	}
+	for _, key := range []string{"CTestTestCoverageTool", "CTestTestCoverageMergeExecutable"} {
 		if value := t.configuration[key]; value != "" {
 			t.Coverage = append(t.Coverage, key+"="+value)
 		}
@@ -99,10 +102,15 @@ func (t *Tree) readCustom(ctx context.Context) error {
 		return nil
 	}
 	// Only a script can run in the tree without ctest going on to the test files and the logs there.
-	code := "set(CTEST_RUN_CURRENT_SCRIPT OFF)\nunset(CTEST_CONFIGURATION_TYPE)\n" + statement("include", filepath.ToSlash(path))
-	if !slices.Contains(t.Options.Forwarded, "--interactive-debug-mode") {
-		code = "set(ENV{CTEST_INTERACTIVE_DEBUG_MODE} 1)\n" + code
+	code := `set(CTEST_RUN_CURRENT_SCRIPT OFF)
+foreach(ctestrun_name CTEST_CONFIGURATION_TYPE CTEST_SCRIPT_NAME CTEST_SCRIPT_DIRECTORY CMAKE_SCRIPT_MODE_FILE CMAKE_SYSTEM_NAME)
+  unset(${ctestrun_name}) # as they would be if it were no script
+endforeach()
+`
+	if t.Options.DebugMode == "" {
+		code += "set(ENV{CTEST_INTERACTIVE_DEBUG_MODE} 1)\n"
 	}
+	code += statement("include", filepath.ToSlash(path))
 	said, err := t.read(ctx, true, code, pre, post, ignore, passed, failed, truncation)
 	if err != nil {
 		return err

@@ -36,7 +36,7 @@ func (r *run) openJournals() {
 			continue
 		}
 		dirs = append(dirs, suite.TestDir)
-		store := Store(suite.TestDir)
+		store := record.StoreOf(suite.TestDir)
 		if killed := store.Unfinished(); killed != nil {
 			_ = store.Add(r.Stop, killed, record.Scope{}, nil) // if the tree cannot be written, its journal stays
 		}

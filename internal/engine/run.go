@@ -53,7 +53,7 @@ type run struct {
 
 func (c *call) newRun(watch func(result.Event)) *run {
 	r := &run{call: c, watch: watch, histories: map[string]*history.History{}, logs: map[string]*treeLogs{}, noticed: map[string]bool{}}
-	r.scope = record.Scope{Whole: map[string]bool{}, Vanished: map[string]bool{}}
+	r.scope = record.Scope{Whole: map[string]bool{}, Vanished: map[string][]string{}}
 	r.runner = &runner.Runner{Emit: r.emit, Record: &r.record, Grace: c.Grace, Hurry: c.Hurry, Verbose: c.Verbose}
 	r.wrapUp = c.own(runner.Graceful(c.Stop, c.Hurry, c.Grace))
 	return r

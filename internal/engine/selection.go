@@ -45,7 +45,7 @@ func (c *call) choosers() (choosers []chooser, err error) {
 	for i := range choosers {
 		choosers[i].suite = &c.Suites[i]
 		if c.RerunFailed && err == nil {
-			choosers[i].rerun, err = dueTests(&c.Suites[i])
+			choosers[i].rerun, err = dueTests(&c.Suites[i], c.Suites)
 		}
 	}
 	return choosers, err
@@ -60,7 +60,9 @@ func (c chooser) choose(tests []ctest.Test) plan.Selection {
 			return c.suite.Models.Keeps(test.Name)
 		}
 		// A test that ran last time has had its variant asked for.
-		return (c.rerun[test.Name] || c.rerun[ctest.LoggedName(test.Name)]) && c.suite.Models.Covers(test.Name)
+		_, due := c.rerun[test.Name]
+		_, logged := c.rerun[ctest.LoggedName(test.Name)]
+		return (due || logged) && c.suite.Models.Covers(test.Name)
 	})
 }
 
@@ -70,6 +72,7 @@ func (c chooser) vanished(tests []ctest.Test) []string {
 		return nil
 	}
 	vanished := maps.Clone(c.rerun)
+	maps.DeleteFunc(vanished, func(_ string, own bool) bool { return !own })
 	for i := range tests {
 		delete(vanished, tests[i].Name)
 		delete(vanished, ctest.LoggedName(tests[i].Name))

@@ -16,10 +16,7 @@ import (
 )
 
 // stateDir is where ctestrun keeps what it knows about a build tree.
-func stateDir(testDir string) string { return filepath.Join(testDir, "Testing", "ctestrun") }
-
-// Store is where a build tree keeps its runs.
-func Store(testDir string) record.Store { return record.Store(stateDir(testDir)) }
+func stateDir(testDir string) string { return string(record.StoreOf(testDir)) }
 
 func stepsDir(testDir string) string { return filepath.Join(stateDir(testDir), "steps") }
 
@@ -30,22 +27,26 @@ func HistoryPath(testDir, named string) string {
 
 // dueTests names the suite's tests that failed or were left unfinished, by ctestrun or plain ctest, and have not passed
 // since. It returns nil if the last run broke before it had listed the suite, since then every test is unfinished.
-func dueTests(suite *config.Suite) (map[string]bool, error) {
-	backlog, err := Store(suite.TestDir).Backlog()
-	run, unread := record.Read(Store(suite.TestDir).Journal())
+// The value is false for a failure of the whole tree that a suite of it may take up, or the other way round.
+func dueTests(suite *config.Suite, beside []config.Suite) (map[string]bool, error) {
+	store := record.StoreOf(suite.TestDir)
+	backlog, err := store.Backlog()
+	run, unread := record.Read(store.Journal())
 	if !errors.Is(unread, fs.ErrNotExist) {
 		err = errors.Join(err, unread)
 	}
 	if err != nil {
 		return nil, fault.Broken(fmt.Errorf("--rerun-failed cannot read the last run: %w", err), "")
 	}
+	related := func(other string) bool { return other == suite.Name || other == "" || suite.Name == "" }
 	names := map[string]bool{}
 	for _, f := range backlog.WithLogged(ctest.LastFailed(suite.TestDir)) {
-		if f.Due && record.SameSuite(f.Suite, suite.Name) {
-			names[f.Test()] = true
+		own := f.Under(suite.Name, suite.Options.BuildConfig)
+		if f.Due && (own || related(f.Suite) && !slices.ContainsFunc(beside, func(s config.Suite) bool { return s.Name == f.Suite })) {
+			names[f.Test()] = names[f.Test()] || own
 		}
 	}
-	if run == nil || slices.ContainsFunc(run.Tests, func(test result.Test) bool { return record.SameSuite(test.Suite, suite.Name) }) {
+	if run == nil || slices.ContainsFunc(run.Tests, func(test result.Test) bool { return related(test.Suite) }) {
 		return names, nil
 	}
 	if run.Verdict().Exit == result.ExitBroken || len(run.Problems) > 0 || len(run.Tests) == 0 && run.Stop != (result.Stop{}) {
@@ -54,21 +55,22 @@ func dueTests(suite *config.Suite) (map[string]bool, error) {
 	return names, nil
 }
 
-// OtherFailedSuites names the suites with failures, unless the call covers them all, or the latest, already.
-func OtherFailedSuites(settings *config.Settings) (failed []string) {
-	backlog, _ := Store(settings.Suites[0].TestDir).Backlog() // dueTests says what is wrong
-	covered := true
-	for _, f := range slices.Backward(backlog) {
-		if f.Due && f.Suite == "" && failed == nil {
-			return nil
-		}
-		if f.Due && f.Suite != "" && !slices.Contains(failed, f.Suite) {
-			failed = slices.Insert(failed, 0, f.Suite)
-			covered = covered && slices.ContainsFunc(settings.Suites, func(s config.Suite) bool { return s.Name == f.Suite })
-		}
+// WithFailedSuites is for a bare --rerun-failed. If any of the config's other suites has failures,
+// it returns those suites, and those of the usual ones that have something to run again.
+func WithFailedSuites(usual, others []config.Suite) []config.Suite {
+	others = slices.DeleteFunc(others, func(suite config.Suite) bool {
+		backlog, _ := record.StoreOf(suite.TestDir).Backlog() // a tree that cannot be read has none
+		return slices.ContainsFunc(usual, func(s config.Suite) bool { return s.Name == suite.Name }) ||
+			!slices.ContainsFunc(backlog, func(f record.Failure) bool {
+				return f.Due && !f.Logged && f.Under(suite.Name, suite.Options.BuildConfig)
+			})
+	})
+	if len(others) == 0 {
+		return usual
 	}
-	if covered {
-		return nil
-	}
-	return failed
+	all := slices.Concat(usual, others)
+	return append(slices.DeleteFunc(usual, func(suite config.Suite) bool {
+		due, err := dueTests(&suite, all)
+		return err == nil && due != nil && len(due) == 0
+	}), others...)
 }

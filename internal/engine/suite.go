@@ -86,9 +86,7 @@ func (r *run) noteSelection(c chooser, sel *Selection) {
 	r.scope.Whole[c.suite.Name] = len(sel.Tests) == len(sel.All) && len(sel.All) > 0
 	if vanished := c.vanished(sel.All); len(vanished) > 0 {
 		r.notice("failed last time, but no longer in the tree: " + phrase.SomeOf(vanished, 10))
-		for _, name := range vanished {
-			r.scope.Vanished[name] = true
-		}
+		r.scope.Vanished[c.suite.Name] = vanished
 	}
 }
 

@@ -22,7 +22,7 @@ type attempt struct {
 	output   *ctest.Capture
 	cases    batch.Tally
 	checker  *check.Checker
-	// main is the test's own process, once it has been measured.
+	// main is the test's own process, or if that has gone, the one that keeps its output open.
 	main    proc.Child
 	meter   *proc.Meter
 	sampled time.Time
@@ -152,9 +152,10 @@ func (j *job) killOrphans() {
 		return
 	}
 	since := j.current.main
-	if since.PID == 0 {
-		const lag = 20 * time.Millisecond // we hear of a start a little after it
-		since.Started = j.current.start.Add(-lag)
+	if j.latest == 0 {
+		since = proc.Child{}
+	} else if since.PID == 0 {
+		since.Started = j.current.start // which is late, and so spares what earlier tests have left
 	}
 	if killed := j.process.KillOrphans(since); len(killed) > 0 {
 		j.report(Report{Kind: Swept, Leftovers: killed})
@@ -182,8 +183,8 @@ func (j *job) measure() {
 		return
 	}
 	if a.meter == nil {
-		if children := j.process.Children(); len(children) > 0 {
-			a.main, a.meter = children[0], proc.NewMeter(children[0].PID)
+		if main, found := j.process.Writer(); found {
+			a.main, a.meter = main, proc.NewMeter(main.PID)
 		}
 	}
 	if a.sampled = time.Now(); a.meter != nil {

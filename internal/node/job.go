@@ -215,6 +215,8 @@ func (j *job) account(exit proc.Exit) (err error) {
 	case j.dismissed || j.cutOff != "":
 	case exit.Signal != 0:
 		err = fmt.Errorf("ctest failed in a way that no test explains (%s)", exit)
+	case j.current != nil && !j.current.launched && j.runs > 0:
+		j.Judged(j.stream.NotRun())
 	case j.current != nil:
 		err = errors.New("ctest exited before it had finished")
 	case !exit.Success() && (exit.Code != ctestErrors || !j.failure):

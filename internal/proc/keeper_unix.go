@@ -155,6 +155,19 @@ func (p *Process) owns(m member, pidReused bool) bool {
 	return p.reached[m.identity] || !pidReused && (m.pid == p.pid || m.group == p.pid) || p.mark != 0 && markOf(m.pid) == p.mark
 }
 
+// Writer is the eldest of what the process has started that still runs as its child, or else still writes to a pipe of its.
+func (p *Process) Writer() (Child, bool) {
+	if children := p.Children(); len(children) > 0 {
+		return children[0], true
+	}
+	writers := slices.DeleteFunc(p.tree(), func(m member) bool { return m.pid == p.pid || !writesTo(m.pid, p.pid) })
+	if len(writers) == 0 {
+		return Child{}, false
+	}
+	eldest := slices.MinFunc(writers, func(a, b member) int { return cmp.Or(cmp.Compare(a.born, b.born), a.pid-b.pid) })
+	return Child{PID: eldest.pid, Started: eldest.started()}, true
+}
+
 // MostAtOnce is how many processes, each with a pipe to us, fit the limit on open files.
 func MostAtOnce() int {
 	const reserve, each = 48, 3

@@ -145,6 +145,14 @@ func (p *Process) KillOrphans(since Child) (killed []result.Leftover) {
 	return killed
 }
 
+// Writer is the eldest child of the process.
+func (p *Process) Writer() (Child, bool) {
+	if children := p.Children(); len(children) > 0 {
+		return children[0], true
+	}
+	return Child{}, false
+}
+
 // MostAtOnce is no limit on Windows.
 func MostAtOnce() int { return math.MaxInt }
 

@@ -8,3 +8,5 @@ type mark uint64
 func markOf(int) mark { return 0 }
 
 func startMarked(cmd *exec.Cmd, _ []int) (mark, error) { return 0, cmd.Start() }
+
+func writesTo(int, int) bool { return false }

@@ -120,7 +120,7 @@ func (p *Process) End(hurry context.Context, grace time.Duration) Exit {
 // awaitTree waits until none of the tree is alive, or ctx ends.
 func (p *Process) awaitTree(ctx context.Context) {
 	// One look can miss a child at the moment when it passes from its dying parent to us.
-	alive := func() bool { return p.treeAlive() || p.treeAlive() } //nolint:staticcheck,gocritic // the looks differ in time
+	alive := func() bool { return p.treeAlive() || p.treeAlive() } //nolint:staticcheck // the looks differ in time
 	for pause := time.Millisecond; ctx.Err() == nil && alive(); pause = min(2*pause, 20*time.Millisecond) {
 		time.Sleep(pause)
 	}

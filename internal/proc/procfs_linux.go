@@ -132,3 +132,15 @@ func snapshot() []member {
 	}
 	return all
 }
+
+// writesTo reports whether a process's output or error stream is a pipe that the reader has open.
+func writesTo(pid, reader int) bool {
+	link := func(pid, fd int) string {
+		target, _ := os.Readlink(procPath(pid, "fd/"+strconv.Itoa(fd))) // it may have been closed
+		return target
+	}
+	return slices.ContainsFunc(numberedIn(procPath(reader, "fd")), func(fd int) bool {
+		pipe := link(reader, fd)
+		return strings.HasPrefix(pipe, "pipe:") && (pipe == link(pid, 1) || pipe == link(pid, 2))
+	})
+}

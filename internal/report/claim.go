@@ -27,8 +27,11 @@ func (c *claim) detour(n int) string {
 	return fmt.Sprintf("%s.ctestrun-%d%s", strings.TrimSuffix(c.wanted, ending), n, ending)
 }
 
-// place moves the claim to the best path that is free now.
+// place makes sure that the claim has a path which it may write. It never comes back from a detour, over another run's report.
 func (c *claim) place() {
+	if c.Path != c.wanted {
+		return
+	}
 	if c.onlyOurs && !junit.Replaceable(c.wanted) {
 		c.obstacle = "is a file that ctestrun did not write"
 	} else if c.obstacle = "is being written by another run"; isStream(c.wanted) || c.take(c.wanted) {
@@ -48,9 +51,6 @@ func (c *claim) take(path string) bool {
 		unlock = func() {} // either the file system has no locks, or the write will say what is wrong
 	} else if !free {
 		return false
-	}
-	if c.Path != c.wanted {
-		_ = os.Remove(c.Path) // it says that the run did not finish
 	}
 	c.release()
 	c.Path, c.unlock = path, unlock

@@ -134,7 +134,6 @@ func (s *Set) Write(run *result.Run, last bool) (written []string, err error) {
 		file, stream := c.File, isStream(c.Path)
 		if c.Flag == JUnit {
 			file.part = s.partOf(run, s.junit[c.wanted])
-			removePasses(c.Path) // those of another run
 		}
 		if last || !stream {
 			files = append(files, file)

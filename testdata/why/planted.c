@@ -2,6 +2,7 @@
    Each waits, uses a resource, and waits again. Only a victim ever fails. */
 #define _GNU_SOURCE
 #include <arpa/inet.h>
+#include <glob.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
@@ -69,21 +70,41 @@ static int hog(int ms) {
   return 0;
 }
 
-/* The CPU time that ctest's tests have used since the last call. */
+/* Adds the children of a process, of any of its threads, to a list, and returns its new length. */
+static int children_of(int pid, int *list, int count) {
+  char pattern[64];
+  glob_t threads = {0};
+  snprintf(pattern, sizeof pattern, "/proc/%d/task/*/children", pid);
+  glob(pattern, 0, NULL, &threads);
+  for (size_t i = 0; i < threads.gl_pathc; i++) {
+    FILE *children = fopen(threads.gl_pathv[i], "r");
+    if (!children) continue;
+    while (count < MOST_SIBLINGS && fscanf(children, "%d", &list[count]) == 1) count++;
+    fclose(children);
+  }
+  globfree(&threads);
+  return count;
+}
+
+/* The CPU time that the run's tests have used since the last call. Each is the child of a ctest, and those have one parent. */
 static double tests_cpu_ms(void) {
   static struct { int pid; double ms; } before[MOST_SIBLINGS], now[MOST_SIBLINGS];
+  int runner = 0, ctests[MOST_SIBLINGS], tests[MOST_SIBLINGS], count = 0;
   char path[64];
   double used = 0;
   clockid_t clock;
-  snprintf(path, sizeof path, "/proc/%d/task/%d/children", getppid(), getppid());
-  FILE *children = fopen(path, "r");
+  snprintf(path, sizeof path, "/proc/%d/stat", getppid());
+  FILE *stat = fopen(path, "r");
+  if (fscanf(stat, "%*d %*s %*c %d", &runner) != 1) abort();
+  fclose(stat);
+  for (int i = children_of(runner, ctests, 0); i-- > 0;) count = children_of(ctests[i], tests, count);
   memset(now, 0, sizeof now);
-  for (int i = 0; i < MOST_SIBLINGS && fscanf(children, "%d", &now[i].pid) == 1; i++) {
+  for (int i = 0; i < count; i++) {
+    now[i].pid = tests[i];
     now[i].ms = clock_getcpuclockid(now[i].pid, &clock) ? 0 : cpu_ms(clock);
     for (int j = 0; j < MOST_SIBLINGS; j++)
       if (before[j].pid == now[i].pid && before[j].ms < now[i].ms) used += now[i].ms - before[j].ms;
   }
-  fclose(children);
   memcpy(before, now, sizeof now);
   return used;
 }

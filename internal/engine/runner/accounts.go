@@ -70,12 +70,13 @@ func (p *pass) mootUnfair(needs *plan.Needs, wanted []int) {
 	s := p.suite
 	spoiled := needs.Needing(slices.DeleteFunc(slices.Sorted(maps.Keys(p.helpers)), func(test int) bool {
 		attempts := s.record(test).Attempts
-		return attempts[len(attempts)-1].Status.OK()
+		last := attempts[len(attempts)-1].Status
+		return last == result.Passed || last == s.record(test).Outcome().Status && last.OK()
 	}))
 	for _, test := range wanted {
 		outcome, why := s.record(test).Outcome(), ""
 		if helper, unfair := spoiled[test]; unfair && outcome.Status == result.Passed {
-			why = s.plan.Tests[helper].Name + " failed when it ran again for this retry"
+			why = s.plan.Tests[helper].Name + " did not pass when it ran again for this retry"
 		} else if attempts := s.record(test).Attempts; outcome.HasFinding() && attempts[len(attempts)-1].Status == result.Passed {
 			why = "no pass clears what a sanitizer or valgrind has found"
 		}

@@ -102,6 +102,9 @@ func (p *pass) take(ctx context.Context, report node.Report) {
 		p.lose(from(), report.Text)
 	case report.Kind == node.Gauged:
 		p.sched.SetLoad(from(), report.Load)
+		if limit := p.plan.Job.Options.TestLoad; report.Load >= limit {
+			p.Emit(result.Event{Kind: result.Notice, Text: fmt.Sprintf("tests wait for the load to fall below %d", limit)})
+		}
 	case report.Kind == node.Swept:
 		p.noteLeftovers(report)
 	case report.Kind == node.Remarked:

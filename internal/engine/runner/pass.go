@@ -21,6 +21,8 @@ const (
 	worthMoving = 40 * time.Millisecond
 	// unresponsive is how long a node may take to obey an order that needs no time.
 	unresponsive = 3 * time.Second
+
+	noNodeLeft = "no node is left to run the tests"
 )
 
 // pass runs a set of tests once. The scheduler decides, the nodes do the work, and the pass carries word between them.
@@ -49,10 +51,13 @@ type pass struct {
 	halted    bool
 }
 
-func (s *suite) newPass(what sched.Pass, retry int) *pass {
+func (s *suite) newPass(what sched.Pass, retry int, cleaning bool) *pass {
 	what.Plan, what.Nodes = s.plan, s.offers(retry)
+	if !cleaning { // the grace is too short to wait for the load
+		what.LoadLimit = s.plan.Job.Options.TestLoad
+	}
 	p := &pass{
-		suite: s, retry: retry, sched: sched.New(what), jobs: map[int]*job{}, began: time.Now(),
+		suite: s, retry: retry, cleaning: cleaning, sched: sched.New(what), jobs: map[int]*job{}, began: time.Now(),
 		helpers: map[int]bool{}, runs: map[int]int{}, inUse: map[string]int{}, cleaned: map[int]bool{},
 	}
 	for _, test := range what.Tests {
@@ -142,7 +147,7 @@ func (p *pass) dispatch(ctx context.Context) {
 	if p.sched.Stuck() {
 		p.halted = true
 		if !p.stopped() {
-			p.problem("no node is left to run the tests")
+			p.problem(noNodeLeft)
 		}
 		return
 	}

@@ -143,21 +143,23 @@ func (s *suite) runPass(wanted []int, retry int) {
 	tests, needs := s.plan.Runnable(), (*plan.Needs)(nil)
 	if len(wanted) < len(tests) || retry > 0 {
 		needs = plan.NewNeeds(s.plan.Tests, tests)
-		tests = needs.Of(wanted...)
+		tests = needs.Of(wanted, retry > 0)
 	}
-	p := s.newPass(sched.Pass{Tests: tests, Batch: retry == 0}, retry)
+	p := s.newPass(sched.Pass{Tests: tests, Batch: retry == 0}, retry, false)
 	s.Emit(result.Event{Kind: result.PassBegan, Text: s.plan.Suite, Retry: retry, Count: len(tests), Parallel: p.sched.Level()})
 	p.run(s.stop)
 	if owed := p.cleanupsOwed(tests); len(owed.Tests) > 0 && s.wrapUp.Err() == nil {
-		cleanup := s.newPass(owed, retry)
-		cleanup.cleaning = true
-		cleanup.run(s.wrapUp)
+		s.newPass(owed, retry, true).run(s.wrapUp)
 	}
 	if retry > 0 {
 		p.mootUnfair(needs, wanted)
 	}
-	if len(p.dropped) > 0 && !p.halted {
+	switch {
+	case len(p.dropped) == 0 || p.halted || s.stopped():
+	case slices.ContainsFunc(s.Nodes, func(n *Node) bool { return !n.lost }):
 		s.runPass(p.dropped, retry)
+	default:
+		s.problem(noNodeLeft)
 	}
 }
 

@@ -20,6 +20,7 @@ type stage struct {
 	reports chan node.Report
 	record  result.Run
 	runner  Runner
+	retries int
 }
 
 // newStage gives each job to play, with a way to report on it.
@@ -46,7 +47,7 @@ func newStage(names []string, play func(on string, work *node.Work, report func(
 
 // run returns each test's attempts, as "name: status@node ...".
 func (s *stage) run(ctx context.Context, options ctest.Options, tests ...ctest.Test) string {
-	s.runner.Run(ctx, &plan.Plan{Job: ctest.Job{Options: options}, Tests: tests, Rules: make([]plan.Rules, len(tests))}, Files{})
+	s.runner.Run(ctx, &plan.Plan{Job: ctest.Job{Options: options}, Retries: s.retries, Tests: tests, Rules: make([]plan.Rules, len(tests))}, Files{})
 	var words []string
 	for _, test := range s.record.Tests {
 		words = append(words, test.Name+":")
@@ -113,4 +114,22 @@ func TestASilentNodeKeepsNobodyPastTheDeadline(t *testing.T) {
 			t.Errorf("got %s after %s", got, time.Since(start))
 		}
 	})
+}
+
+func TestARetryGoesOnWhenItsNodeIsLost(t *testing.T) {
+	s := newStage([]string{"a", "b"}, func(on string, work *node.Work, report func(node.Report)) {
+		switch {
+		case !work.Job.Retry:
+			report(node.Report{Kind: node.Finished, Attempt: &result.Attempt{Status: result.Failed}})
+		case on == "a":
+			report(node.Report{Kind: node.Lost})
+		default:
+			passes(0, false, report)
+		}
+		report(node.Report{Kind: node.Ended})
+	})
+	s.retries = 1
+	if got, want := s.run(t.Context(), ctest.Options{}, ctest.Test{Name: "x"}), "x: failed@a passed@b"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
 }

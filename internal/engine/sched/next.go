@@ -36,7 +36,9 @@ func (s *Scheduler) kind(test int) kind {
 	if t.Demands != nil {
 		k.demands = fmt.Sprint(t.Demands)
 	}
-	if rules.Offset != nil || t.SpecFile != "" || s.tasks[test].single {
+	// A test that times out too soon to be seen at work must be the only one that can have left a process.
+	limit, limited := t.SoonestTimeout()
+	if rules.Offset != nil || t.SpecFile != "" || limited && limit < time.Second || s.tasks[test].single {
 		k.single = test + 1
 	}
 	return k
@@ -108,8 +110,9 @@ func (k kind) allows(node int) bool {
 // Crowded reports whether any of a job's later tests could start now if the job gave them back.
 // The job's tests up to the position current have started.
 func (s *Scheduler) Crowded(job *Job, current int) bool {
+	running := job.Tests[current]
 	leaving := func(lock string, holder *Job) bool {
-		return holder == job && !(s.Holds(job.Tests[current]) && slices.Contains(s.plan.Tests[job.Tests[current]].Locks, lock))
+		return holder == job && (!s.Holds(running) || !slices.Contains(s.plan.Tests[running].Locks, lock))
 	}
 	return !job.Batch && s.mayStart() && slices.ContainsFunc(job.Tests[current+1:], func(test int) bool {
 		return s.tasks[test].job == job && s.tasks[test].pending == 0 && s.place(test, leaving) != nil

@@ -31,10 +31,10 @@ type node struct {
 	loadLimit, load, spare int
 }
 
-func newNode(offer Node, p *plan.Plan) *node {
+func newNode(offer Node, p *plan.Plan, loadLimit int) *node {
 	n := &node{
 		Node: offer, slots: offer.Slots, locks: map[string]*Job{}, used: ctest.Resources{}, all: ctest.Resources{seats: {}, cpus: {}},
-		perGPU: max(1, p.TestsPerGPU), loadLimit: p.Job.Options.TestLoad, load: -1,
+		perGPU: max(1, p.TestsPerGPU), loadLimit: loadLimit, load: -1,
 	}
 	for _, id := range n.GPUs {
 		n.all[seats][id] = n.perGPU

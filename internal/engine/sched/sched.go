@@ -26,6 +26,8 @@ type Pass struct {
 	Nodes []Node
 	// Batch lets cases share a process.
 	Batch bool
+	// LoadLimit starts no test that would take a node's load above it, unless it is 0.
+	LoadLimit int
 	// Places ties tests to nodes.
 	Places map[int]int
 }
@@ -106,7 +108,7 @@ func New(pass Pass) *Scheduler {
 	s := &Scheduler{plan: p, order: plan.NewOrder(p.Tests, pass.Tests), lockWork: map[string]time.Duration{}, jobsLimit: -1}
 	s.total, s.unassigned, s.unfinished = len(pass.Tests), len(pass.Tests), len(pass.Tests)
 	for _, offer := range pass.Nodes {
-		s.nodes = append(s.nodes, newNode(offer, p))
+		s.nodes = append(s.nodes, newNode(offer, p, pass.LoadLimit))
 		s.slots += s.nodes[len(s.nodes)-1].slots
 	}
 	s.tie(pass)
@@ -262,13 +264,14 @@ func (s *Scheduler) Release(job *Job) {
 }
 
 // Lose gives up a node, before its jobs are taken back. It returns the unfinished tests that were tied
-// to it. They leave the pass, since they can go on elsewhere only after all that they need has run there.
+// to it, or all if no slot is left. They leave the pass, since they can go on elsewhere only after all that they need has run there.
 func (s *Scheduler) Lose(node int) (dropped []int) {
 	s.slots -= s.nodes[node].slots
 	s.nodes[node].slots = 0
 	for test := range s.plan.Tests {
 		t, u := &s.tasks[test], s.unit(test)
-		if u == nil || u.claims == 0 || u.node != node || t.state == absent || t.state == finished {
+		tied := s.slots == 0 || u != nil && u.claims > 0 && u.node == node
+		if !tied || t.state == absent || t.state == finished {
 			continue
 		}
 		if t.state != assigned {

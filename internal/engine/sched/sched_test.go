@@ -304,8 +304,7 @@ func TestAJobIsCrowdedOnlyIfItsTestsCouldStartElsewhere(t *testing.T) {
 
 func TestTheLoadHoldsTestsBack(t *testing.T) {
 	p := planOf(ctest.Test{Processors: 3}, ctest.Test{Processors: 2}, ctest.Test{})
-	p.Job.Options.TestLoad = 4
-	s := on(8, p)
+	s := New(Pass{Plan: p, Tests: p.Runnable(), Nodes: []Node{{Slots: 8}}, LoadLimit: 4})
 	for _, round := range []struct {
 		load int
 		want string

@@ -11,7 +11,8 @@ import (
 // Failure is a test that failed, or was left unfinished, in some run of a tree.
 type Failure struct {
 	Suite  string `json:"suite,omitempty"`
-	Name   []byte `json:"name"` // any bytes at all
+	Config string `json:"config,omitempty"` // -C
+	Name   []byte `json:"name"`             // any bytes at all
 	Class  string `json:"class,omitempty"`
 	Parent string `json:"parent,omitempty"`
 	// Due says that it has not passed since.
@@ -25,18 +26,20 @@ type Failure struct {
 // Test is the name under which the failure can be run again.
 func (f *Failure) Test() string { return cmp.Or(f.Parent, string(f.Name)) }
 
-// SameSuite lets a run of a whole tree be taken up through a suite of it, and the other way round.
-func SameSuite(a, b string) bool { return a == b || a == "" || b == "" }
+// Under reports whether a pass in that suite and configuration clears the failure.
+func (f *Failure) Under(suite, config string) bool {
+	return f.Logged || f.Suite == suite && (f.Config == config || f.Config == "" || config == "")
+}
 
 // Backlog is the failures that later runs have not made void, oldest first.
 type Backlog []Failure
 
 // Scope is what a run knows of the tests that it did not run.
 type Scope struct {
-	// Whole holds the suites of which it selected every test.
+	// Whole says of each suite that it listed whether it selected every test.
 	Whole map[string]bool
-	// Vanished holds the names that it was to run again and did not find.
-	Vanished map[string]bool
+	// Vanished holds for a suite the names that it was to run again and did not find, sorted.
+	Vanished map[string][]string
 }
 
 func firstLine(name string) string {
@@ -68,25 +71,37 @@ func (b Backlog) after(run *result.Run, kept string, scope Scope) (next Backlog)
 			named[firstLine(test.Name)] = append(named[firstLine(test.Name)], test)
 		}
 	}
+	configs := map[string]string{}
+	for _, build := range run.Origin.Builds {
+		configs[build.Suite] = build.Config
+	}
 	for _, f := range b {
-		candidates := named[firstLine(f.Test())]
-		i := slices.IndexFunc(candidates, func(test *result.Test) bool {
-			return SameSuite(test.Suite, f.Suite) && (f.Logged || test.Name == f.Test() && (f.Parent != "" || test.Class == f.Class))
-		})
-		stays := !scope.Whole[f.Suite] && !scope.Vanished[f.Test()]
-		if i >= 0 {
-			// A pass in a narrow run is no reason to forget how it failed among the others.
-			test := candidates[i]
-			stays = f.Run != "" && (test.Outcome().Status == result.NotStarted || !troubled(test) && !scope.Whole[test.Suite])
-			f.Due = false
+		stays := true
+		for suite, whole := range scope.Whole {
+			_, vanished := slices.BinarySearch(scope.Vanished[suite], f.Test())
+			stays = stays && (!f.Under(suite, configs[suite]) || !whole && !vanished)
 		}
-		if stays {
+		candidates := named[firstLine(f.Test())]
+		if i := slices.IndexFunc(candidates, func(test *result.Test) bool {
+			return f.Under(test.Suite, configs[test.Suite]) && (f.Logged || test.Name == f.Test() && (f.Parent != "" || test.Class == f.Class))
+		}); i >= 0 {
+			switch test := candidates[i]; test.Outcome().Status {
+			case result.Skipped: // it says nothing
+			case result.NotStarted:
+				stays, f.Due = true, false // a new entry has it due
+			default:
+				// A pass in a narrow run is no reason to forget how it failed among the others.
+				stays, f.Due = stays && !troubled(test), false
+			}
+		}
+		if stays && (f.Due || f.Run != "") {
 			next = append(next, f)
 		}
 	}
 	for i := range run.Tests {
 		if test := &run.Tests[i]; troubled(test) {
-			f := Failure{Suite: test.Suite, Name: []byte(test.Name), Class: test.Class, Parent: test.Parent, Due: !test.Flaky()}
+			f := Failure{Suite: test.Suite, Config: configs[test.Suite], Name: []byte(test.Name), Class: test.Class, Parent: test.Parent}
+			f.Due = !test.Flaky() || run.Policy.FailOnFlaky
 			if test.Outcome().Status != result.NotStarted {
 				f.Run = kept
 			}

@@ -26,6 +26,9 @@ const (
 // Store is the folder in which a build tree keeps its last run and the failures of earlier ones.
 type Store string
 
+// StoreOf is the store of the tree in dir.
+func StoreOf(dir string) Store { return Store(filepath.Join(dir, "Testing", "ctestrun")) }
+
 // Journal is the path of the last run's journal.
 func (s Store) Journal() string { return filepath.Join(string(s), "last-run.jsonl") }
 
@@ -63,7 +66,7 @@ func (s Store) load() (Backlog, error) {
 func (s Store) Backlog() (Backlog, error) {
 	backlog, err := s.load()
 	if run := s.Unfinished(); run != nil && err == nil {
-		backlog = backlog.after(run, "", Scope{})
+		backlog = backlog.after(s.own(run), "", Scope{})
 	}
 	return backlog, err
 }
@@ -89,6 +92,7 @@ func (s Store) Unfinished() *result.Run {
 
 // Add takes a run into the backlog. logged are the names that ctest's own log held before it.
 func (s Store) Add(ctx context.Context, run *result.Run, scope Scope, logged []string) error {
+	run = s.own(run)
 	_, noBacklog := os.Stat(s.backlogPath())
 	if noBacklog != nil && len(logged) == 0 && len(Backlog{}.after(run, "", scope)) == 0 {
 		return nil
@@ -117,6 +121,15 @@ func (s Store) Add(ctx context.Context, run *result.Run, scope Scope, logged []s
 	return errors.Join(err, atomicfile.Write(s.backlogPath(), func(w io.Writer) error {
 		return json.NewEncoder(w).Encode(backlogFile{header{backlogFormat, version}, backlog})
 	}))
+}
+
+// own leaves out of a run the suites of other trees.
+func (s Store) own(run *result.Run) *result.Run {
+	here := slices.DeleteFunc(slices.Clone(run.Origin.Builds), func(b result.Build) bool { return !atomicfile.Same(string(StoreOf(b.Tree)), string(s)) })
+	return run.Only(func(suite string) bool {
+		// A tree that was moved knows none as its own.
+		return len(here) == 0 || slices.ContainsFunc(here, func(b result.Build) bool { return b.Suite == suite })
+	})
 }
 
 // keepLatestRuns lets go of all but the latest records, and names those.
