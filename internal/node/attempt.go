@@ -33,6 +33,9 @@ func (j *job) Announced(position int) {
 	if j.recalled {
 		return // it will be passed over, or is another job's by now
 	}
+	if j.latest < 0 {
+		j.began = time.Now()
+	}
 	if position != j.latest {
 		j.latest, j.runs = position, 0
 	}

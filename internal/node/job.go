@@ -38,7 +38,7 @@ type job struct {
 	stream  *ctest.Stream
 	pipe    *pipe
 	process *proc.Process
-	began   time.Time
+	began   time.Time // its first test
 	log     *bufio.Writer
 	batch   *batchJob
 	// earlier is taken before ctest starts, since a quick test may be over before we hear of it.
@@ -125,9 +125,9 @@ func (j *job) start() (err error) {
 	if j.pipe, err = openPipe(); err != nil {
 		return err
 	}
-	j.stream, j.log, j.began = j.dir.Stream(j), bufio.NewWriterSize(logFile(j.Log), 64<<10), time.Now()
+	j.stream, j.log = j.dir.Stream(j), bufio.NewWriterSize(logFile(j.Log), 64<<10)
 	j.process, err = j.node.Keeper.Start(proc.Spec{
-		Argv: j.dir.Command(j.began), Dir: j.path, Env: j.dir.Environment(), Stdout: j.pipe.input, Stderr: j.pipe.input, CPUs: j.CPUs,
+		Argv: j.dir.Command(time.Now()), Dir: j.path, Env: j.dir.Environment(), Stdout: j.pipe.input, Stderr: j.pipe.input, CPUs: j.CPUs,
 	})
 	if err != nil {
 		j.pipe.close()

@@ -26,11 +26,11 @@ type job struct {
 	closed []bool // the test has its result, or was handed back
 
 	// latest is the position of the test that started last, at the time since.
-	latest             int
-	running            bool
-	created, since     time.Time
-	recalled, answered bool
-	fruitful           bool
+	latest                     int
+	running                    bool
+	created, firstStart, since time.Time
+	recalled, answered         bool
+	fruitful                   bool
 }
 
 func (p *pass) send(next *sched.Job) {
@@ -136,6 +136,9 @@ func (p *pass) take(ctx context.Context, report node.Report) {
 
 func (p *pass) start(j *job, position int) {
 	p.leave(j) // a batch's results come at its end, but each case is over when the next starts
+	if j.latest < 0 {
+		p.slowestStart, j.firstStart = max(p.slowestStart, time.Since(j.created)), time.Now()
+	}
 	j.latest, j.running, j.since = position, true, time.Now()
 	for _, fixture := range p.plan.Tests[j.Tests[position]].Fixtures() {
 		p.inUse[fixture] = j.Node

@@ -17,7 +17,7 @@ const (
 	tickEvery = 25 * time.Millisecond
 	// gaugeEvery is how often it asks for the load, under a limit on that.
 	gaugeEvery = time.Second
-	// worthMoving is the wait that it takes for tests to start sooner under a new ctest.
+	// worthMoving is how much sooner tests must start under a new ctest for them to move.
 	worthMoving = 40 * time.Millisecond
 	// unresponsive is how long a node may take to obey an order that needs no time.
 	unresponsive = 3 * time.Second
@@ -36,6 +36,8 @@ type pass struct {
 	jobs   map[int]*job
 	began  time.Time
 	gauged time.Time
+	// slowestStart is the longest that a job took to reach its first test. A busy machine makes it long.
+	slowestStart time.Duration
 
 	// helpers are the tests of a retry that run again only for the sake of others.
 	helpers map[int]bool
@@ -187,9 +189,9 @@ func (p *pass) relieve() {
 		if j.answered || j.latest < 0 || left == 0 {
 			continue
 		}
-		pace := j.since.Sub(j.created) / time.Duration(j.latest+1)
+		pace := j.since.Sub(j.firstStart) / time.Duration(max(1, j.latest))
 		wait := time.Since(j.since) + pace*time.Duration(left-1) // for the last of its tests
-		if total := wait * time.Duration(left); wait > worthMoving && total > longest && p.sched.Crowded(j.Job, j.latest) {
+		if total := wait * time.Duration(left); wait > p.slowestStart+worthMoving && total > longest && p.sched.Crowded(j.Job, j.latest) {
 			worst, longest = j, total
 		}
 	}
