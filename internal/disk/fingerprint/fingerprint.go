@@ -125,7 +125,7 @@ func (c *Cache) digest(ctx context.Context, path string, info os.FileInfo) (dige
 		return known, nil
 	}
 	fresh := digest{Version: version}
-	if fresh.SHA256, err = read(ctx, path); err != nil {
+	if fresh.SHA256, err = read(ctx, path, info.Size()); err != nil {
 		return digest{}, err
 	}
 	if info.Size() > maxReread && oldEnough(changed, start) {
@@ -146,15 +146,16 @@ func oldEnough(changed, now time.Time) bool {
 	return now.Sub(changed) > tick
 }
 
-func read(ctx context.Context, path string) (string, error) {
+func read(ctx context.Context, path string, size int64) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
 	hash := sha256.New()
+	portion := min(size+1<<10, 16<<20) // a small one needs only a small buffer
 	for ctx.Err() == nil {
-		if _, err := io.CopyN(hash, file, 16<<20); errors.Is(err, io.EOF) {
+		if _, err := io.CopyN(hash, file, portion); errors.Is(err, io.EOF) {
 			return hex.EncodeToString(hash.Sum(nil)), nil
 		} else if err != nil {
 			return "", err
