@@ -39,7 +39,9 @@ type filler struct {
 func (s *Scheduler) newFiller(job *Job, first, alike int) *filler {
 	f := &filler{Scheduler: s, job: job, node: s.nodes[job.Node], like: s.kind(first), covered: map[int]int{}, fromQueue: 1}
 	f.spread = max(1, s.freeSlots()/job.slots)
-	f.readyShare, f.share = ceilDiv(s.queue.size, f.spread), min(ceilDiv(s.unassigned, f.spread), jobSize)
+	// The busy slots may be free in a moment, and taking tests back for them is slow.
+	fair := ceilDiv(s.unfinished-s.jobs, max(1, s.slots/job.slots))
+	f.readyShare, f.share = ceilDiv(s.queue.size, f.spread), min(ceilDiv(s.unassigned, f.spread), fair, jobSize)
 	f.budget = min(max(s.work*time.Duration(job.slots)/time.Duration(s.slots), leastJobTime), JobTime)
 	if f.like.batch != "" {
 		// Starting the program is the cost to avoid, so it is cut into as few even parts as keep the slots busy.
