@@ -96,12 +96,11 @@ func (p *pass) stopsOnFailure() bool {
 }
 
 func (p *pass) take(ctx context.Context, report node.Report) {
-	from := func() int { return slices.IndexFunc(p.Nodes, func(n *Node) bool { return n.Name == report.Node }) }
 	switch j := p.jobs[report.Job]; {
 	case report.Kind == node.Lost:
-		p.lose(from(), report.Text)
+		p.lose(p.sender(report), report.Text)
 	case report.Kind == node.Gauged:
-		p.sched.SetLoad(from(), report.Load)
+		p.sched.SetLoad(p.sender(report), report.Load)
 		if limit := p.plan.Job.Options.TestLoad; report.Load >= limit {
 			p.Emit(result.Event{Kind: result.Notice, Text: fmt.Sprintf("tests wait for the load to fall below %d", limit)})
 		}

@@ -163,6 +163,11 @@ func (s *suite) runPass(wanted []int, retry int) {
 	}
 }
 
+// sender is the place in Nodes of the node that a report came from.
+func (r *Runner) sender(report node.Report) int {
+	return slices.IndexFunc(r.Nodes, func(n *Node) bool { return n.Name == report.Node })
+}
+
 func (r *Runner) giveUp(n *Node, why string) {
 	n.lost = true
 	r.Emit(result.Event{Kind: result.Notice, Text: "lost node " + n.Name + ": " + why})
@@ -192,8 +197,7 @@ func (r *Runner) Sweep() {
 				delete(waiting, report.Node)
 			}
 			if report.Kind == node.Lost {
-				i := slices.IndexFunc(r.Nodes, func(n *Node) bool { return n.Name == report.Node })
-				r.giveUp(r.Nodes[i], report.Text)
+				r.giveUp(r.Nodes[r.sender(report)], report.Text)
 			}
 			r.noteLeftovers(report)
 		case <-patience:
