@@ -36,7 +36,7 @@ func parseVerdict(text string, test *Test, remarks []string) (attempt result.Att
 	case word == "Timeout":
 		attempt = result.Attempt{Status: result.Failed, Kind: result.KindTimeout, Message: strings.TrimSpace("Timeout " + detail)}
 	case word == "Exception:":
-		attempt = result.Attempt{Status: result.Failed, Kind: "Crash", Message: cmp.Or(before, detail, "Crash")}
+		attempt = result.Attempt{Status: result.Failed, Kind: result.KindCrash, Message: cmp.Or(before, detail, "Crash")}
 	case status == notRun+" (Disabled)":
 		attempt = result.Attempt{Status: result.Skipped, Kind: result.KindDisabled, Message: "Disabled"}
 	case status == notRun:

@@ -38,6 +38,8 @@ type Rules struct {
 	Batch   string
 	Command *command.Spec
 	Checks  *check.Rules
+	// Wrap is a command under which the test's own is started.
+	Wrap []string
 	// Reports is the folder from which GoogleTest's reports are to be delivered.
 	Reports string
 	// Settled is the result of a test that does not run: a requirement is unmet, or a step failed.

@@ -7,23 +7,24 @@ type EventKind string
 
 // Each kind is listed with the fields of Event that it sets.
 const (
-	Began        EventKind = "began"         // Run: the facts known at the start
-	Planned      EventKind = "planned"       // Tests, which join Run.Tests; Shard; Parallel; Deadline
-	PassBegan    EventKind = "pass-began"    // Text: the suite; Retry; Count; Parallel
-	TestStarted  EventKind = "test-started"  // Test; Text: the node, if the run spans machines
-	TestOutput   EventKind = "test-output"   // Test; Text: a line. Sent only with --verbose
-	TestReturned EventKind = "test-returned" // Test: it is no longer running and waits for another turn
-	TestFinished EventKind = "test-finished" // Test; Attempt. It need not have started
-	TestMooted   EventKind = "test-mooted"   // Test; Retry; Text: why its passes in that retry do not count
-	StepStarted  EventKind = "step-started"  // Text: its name
-	StepOutput   EventKind = "step-output"   // Step, with only its name; Text: a line
-	StepFinished EventKind = "step-finished" // Step
-	Notice       EventKind = "notice"        // Text: a remark that does not change the verdict
-	Problem      EventKind = "problem"       // Text: a failure that no test explains
-	NoneSelected EventKind = "none-selected" // Text: the selection that matched no test
-	Stopping     EventKind = "stopping"      // Stop
-	Swept        EventKind = "swept"         // Leftovers
-	Ended        EventKind = "ended"
+	Began         EventKind = "began"          // Run: the facts known at the start
+	Planned       EventKind = "planned"        // Tests, which join Run.Tests; Shard; Parallel; Deadline
+	PassBegan     EventKind = "pass-began"     // Text: the suite; Retry; Count; Parallel
+	TestStarted   EventKind = "test-started"   // Test; Text: the node, if the run spans machines
+	TestOutput    EventKind = "test-output"    // Test; Text: a line. Sent only with --verbose
+	TestReturned  EventKind = "test-returned"  // Test: it is no longer running and waits for another turn
+	TestFinished  EventKind = "test-finished"  // Test; Attempt. It need not have started
+	TestExplained EventKind = "test-explained" // Test; Count: an attempt's place, from 0; Attempt: its new Message and Stacks
+	TestMooted    EventKind = "test-mooted"    // Test; Retry; Text: why its passes in that retry do not count
+	StepStarted   EventKind = "step-started"   // Text: its name
+	StepOutput    EventKind = "step-output"    // Step, with only its name; Text: a line
+	StepFinished  EventKind = "step-finished"  // Step
+	Notice        EventKind = "notice"         // Text: a remark that does not change the verdict
+	Problem       EventKind = "problem"        // Text: a failure that no test explains
+	NoneSelected  EventKind = "none-selected"  // Text: the selection that matched no test
+	Stopping      EventKind = "stopping"       // Stop
+	Swept         EventKind = "swept"          // Leftovers
+	Ended         EventKind = "ended"
 )
 
 // Event is one thing that happened in a run. The console and the journal see
@@ -64,6 +65,9 @@ func (r *Run) Apply(e Event) {
 	case TestFinished:
 		test := &r.Tests[e.Test]
 		test.Attempts = append(test.Attempts, *e.Attempt)
+	case TestExplained:
+		a := &r.Tests[e.Test].Attempts[e.Count]
+		a.Message, a.Stacks = e.Attempt.Message, e.Attempt.Stacks
 	case TestMooted:
 		for i := range r.Tests[e.Test].Attempts {
 			if a := &r.Tests[e.Test].Attempts[i]; a.Retry == e.Retry && a.Status == Passed {

@@ -26,10 +26,14 @@ func (s Status) OK() bool { return s == Passed || s == Skipped }
 // Kinds of attempt that change how a run is judged, shown or remembered.
 const (
 	KindTimeout  = "Timeout"
+	KindCrash    = "Crash"
 	KindSkipped  = "Skipped"
 	KindDisabled = "Disabled"
 	KindUnmet    = "UnmetRequirement"
 )
+
+// OwnFrame marks a line of Attempt.Stacks.
+const OwnFrame = "  > "
 
 // Attempt is one execution of a test, or the reason why there was none.
 type Attempt struct {
@@ -44,6 +48,8 @@ type Attempt struct {
 	Batched  bool          `json:"batched,omitempty"`
 	Metrics  []Metric      `json:"metrics,omitempty"`
 	CPU      CPU           `json:"cpu,omitzero"`
+	// Stacks says where a test hung or crashed, as lines of text. Those of the project's own frames begin with OwnFrame.
+	Stacks string `json:"stacks,omitempty"`
 	// Moot says why the attempt leaves the test's verdict as it was.
 	Moot string `json:"moot,omitempty"`
 }
