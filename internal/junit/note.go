@@ -54,6 +54,8 @@ type caseNote struct {
 	Fixture  bool          `json:"fixture,omitempty"`
 	StandIn  bool          `json:"standIn,omitempty"`
 	Attempts []attemptNote `json:"runs,omitempty"`
+	// Main is the attempt that the case describes, if that is not the usual one.
+	Main int `json:"main,omitempty"`
 }
 
 type attemptNote struct {
@@ -67,6 +69,7 @@ type attemptNote struct {
 	Moot     string          `json:"moot,omitempty"`
 	CPU      [2]int          `json:"cpu,omitzero"` // used and waited, in thousandths of a core
 	Metrics  []result.Metric `json:"metrics,omitempty"`
+	Stacks   string          `json:"stacks,omitempty"`
 	// Message and Output are set only where no element holds them.
 	Message string `json:"message,omitempty"`
 	Output  string `json:"output,omitempty"`
@@ -128,9 +131,13 @@ func (n *runNote) run() result.Run {
 
 func noteCase(test *result.Test, l layout, keep allowance) caseNote {
 	note := caseNote{Parent: test.Parent, Labels: test.Labels, Fixture: test.Fixture}
+	if l.explained {
+		note.Main = l.main
+	}
 	for i := range test.Attempts {
 		a := &test.Attempts[i]
 		attempt := noteAttempt(a)
+		attempt.Stacks = keep.stacks(a)
 		if l.tag(i) == "" {
 			attempt.Message = keep.message(a)
 			if i != l.main {
@@ -160,7 +167,7 @@ func noteAttempt(a *result.Attempt) attemptNote {
 
 func (n *attemptNote) attempt() result.Attempt {
 	a := result.Attempt{
-		Status: n.Status, Kind: n.Kind, Message: n.Message, Output: n.Output,
+		Status: n.Status, Kind: n.Kind, Message: n.Message, Output: n.Output, Stacks: n.Stacks,
 		Start: instant(n.Start), Duration: time.Duration(n.Duration) * time.Microsecond,
 		Retry: n.Retry, Node: n.Node, Batched: n.Batched, Moot: n.Moot, Metrics: n.Metrics,
 		CPU: result.CPU{Used: float64(n.CPU[0]) / 1000, Waited: float64(n.CPU[1]) / 1000},

@@ -36,7 +36,11 @@ func (n *caseNote) restore(test *result.Test, testcase *etree.Element) {
 	for i := range n.Attempts {
 		test.Attempts = append(test.Attempts, n.Attempts[i].attempt())
 	}
-	if !fillTexts(layoutOf(test), testcase) {
+	l := layoutOf(test)
+	if n.Main > 0 && n.Main < len(l.attempts) {
+		l.main = n.Main
+	}
+	if !fillTexts(l, testcase) {
 		// The case was edited since, and what a CI system would show is what counts.
 		test.Attempts = foreignAttempts(testcase)
 	}
@@ -59,7 +63,7 @@ func fillTexts(l layout, testcase *etree.Element) bool {
 			children = children[1:]
 			a.Message = attr(child, "message")
 			if i != l.main {
-				a.Output = cmp.Or(text(child.SelectElement("system-out")), text(child.SelectElement("stackTrace")))
+				a.Output = text(cmp.Or(child.SelectElement("system-out"), child.SelectElement("stackTrace")))
 			}
 		}
 		if len(children) > 0 {

@@ -52,6 +52,13 @@ func (k allowance) message(a *result.Attempt) string {
 	return a.Message
 }
 
+func (k allowance) stacks(a *result.Attempt) string { return phrase.Head(a.Stacks, k.size(a)) }
+
+// body is what stands under the heading of a failure.
+func (k allowance) body(a *result.Attempt, output string) string {
+	return joinLines(ending(output, failureBodySize), k.stacks(a))
+}
+
 // ending is text, or a mark and as much of its end as makes up size bytes.
 func ending(text string, size int) string {
 	if len(text) <= size {
@@ -121,7 +128,7 @@ func textSizesOf(run *result.Run) textSizes {
 	var t textSizes
 	for i := range run.Tests {
 		for _, a := range run.Tests[i].Attempts {
-			switch size := min(max(len(a.Output), len(a.Message)), maxOutputSize); {
+			switch size := min(max(len(a.Output), len(a.Message), len(a.Stacks)), maxOutputSize); {
 			case size == 0:
 			case a.Status.OK():
 				t.ok = append(t.ok, size)

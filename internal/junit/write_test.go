@@ -88,6 +88,9 @@ func anyRuns() *rapid.Generator[*result.Run] {
 			Duration: time.Duration(rapid.IntRange(0, 1e10).Draw(t, "duration")) * time.Microsecond,
 			Retry:    rapid.IntRange(0, 2).Draw(t, "retry"), Node: optional.Draw(t, "node"), Batched: rarely.Draw(t, "batched"),
 		}
+		if !a.Status.OK() {
+			a.Stacks = optional.Draw(t, "stacks")
+		}
 		if rarely.Draw(t, "measured") {
 			a.CPU, a.Metrics = result.CPU{Used: 1.25, Waited: 0.5}, []result.Metric{{Name: text.Draw(t, "metric"), Value: 1e-7}}
 		}
@@ -315,6 +318,22 @@ func BenchmarkWrite(b *testing.B) {
 	for b.Loop() {
 		if err := Write(io.Discard, run, Options{}); err != nil {
 			b.Fatal(err)
+		}
+	}
+}
+
+func TestTheFailureThatIsShownIsTheBestExplained(t *testing.T) {
+	for body, last := range map[string]result.Attempt{
+		"late\n  > main  a.c:1\n": {Status: result.Failed, Message: "Failed", Output: "late", Stacks: "  > main  a.c:1\n"},
+		"exit code 3":             {Status: result.Failed, Message: "exit code 3"},
+	} {
+		run := runOf(result.Test{Name: "a", Attempts: []result.Attempt{{Status: result.Failed, Message: "Failed", Output: "early"}, last}})
+		report := written(t, run, Options{})
+		if got := rootOf(t, report).FindElement("//failure").Text(); got != body {
+			t.Errorf("the failure's body is %q, not %q", got, body)
+		}
+		if diff := cmp.Diff(run.Tests, parsed(t, report).Tests); diff != "" {
+			t.Error(diff)
 		}
 	}
 }

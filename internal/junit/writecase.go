@@ -33,8 +33,9 @@ type layout struct {
 	attempts []result.Attempt
 	outcome  result.Status
 	// main is the attempt that the case itself describes: as in Surefire, the
-	// last pass or the first failure.
-	main int
+	// last pass or the first failure, unless the deciding one is better explained.
+	main      int
+	explained bool
 }
 
 func layoutOf(test *result.Test) layout {
@@ -44,8 +45,13 @@ func layoutOf(test *result.Test) layout {
 	}
 	l := layout{attempts: test.Attempts, main: test.Deciding()}
 	l.outcome = l.attempts[l.main].Status
-	if !l.outcome.OK() && !l.attempts[l.main].HasFinding() {
-		l.main = slices.IndexFunc(l.attempts, func(a result.Attempt) bool { return a.Status == l.outcome })
+	if !l.outcome.OK() {
+		first := slices.IndexFunc(l.attempts, func(a result.Attempt) bool { return a.Status == l.outcome })
+		deciding, bare := &l.attempts[l.main], l.attempts[first].Message == result.KindFailed
+		l.explained = first != l.main && (deciding.HasFinding() || deciding.Stacks != "" || bare && deciding.Message != result.KindFailed)
+		if !l.explained {
+			l.main = first
+		}
 	}
 	return l
 }
@@ -95,7 +101,7 @@ func (r *report) caseElement(test *result.Test, keep allowance) *etree.Element {
 			case l.tag(i) != tag:
 			case i == l.main:
 				shown := r.addResult(e, tag, main, keep)
-				shown.SetText(cmp.Or(ending(output, failureBodySize), attr(shown, "message")))
+				shown.SetText(cmp.Or(keep.body(main, output), attr(shown, "message")))
 			default:
 				r.addRerun(e, tag, &l.attempts[i], keep)
 			}
@@ -181,8 +187,8 @@ func (r *report) addRerun(testcase *etree.Element, tag string, a *result.Attempt
 		e.CreateAttr("time", seconds(a.Duration))
 	}
 	output := keep.output(a)
-	e.CreateElement("stackTrace").SetText(ending(output, failureBodySize))
-	if len(output) > failureBodySize {
+	e.CreateElement("stackTrace").SetText(keep.body(a, output))
+	if len(output) > failureBodySize || keep.stacks(a) != "" {
 		e.CreateElement("system-out").SetText(output)
 	}
 }

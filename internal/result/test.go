@@ -25,6 +25,7 @@ func (s Status) OK() bool { return s == Passed || s == Skipped }
 
 // Kinds of attempt that change how a run is judged, shown or remembered.
 const (
+	KindFailed   = "Failed" // also the message of a failure of which no more is known
 	KindTimeout  = "Timeout"
 	KindCrash    = "Crash"
 	KindSkipped  = "Skipped"

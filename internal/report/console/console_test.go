@@ -100,6 +100,10 @@ func eventfulRun(p *player) {
 	p.finish(2, result.Attempt{Status: result.Failed, Message: "exit code 1", Output: "address in use\n", Batched: true})
 	time.Sleep(90 * time.Second)
 	p.finish(3, result.Attempt{Status: result.Failed, Kind: result.KindTimeout, Message: "no result after 90 s", Duration: 90 * time.Second, Node: "n2"})
+	p.send(result.Event{Kind: result.TestExplained, Test: 3, Attempt: &result.Attempt{
+		Message: "no result after 90 s",
+		Stacks:  "process 42: dead --slow\n  2 threads (worker):\n    __lll_lock_wait  libc.so.6\n  > take<\x1b[2J\a>  /src/dead.c:14\n::error::\n",
+	}})
 	p.finish(4, result.Attempt{Status: result.Skipped, Kind: result.KindUnmet, Message: "needs 4 GPUs"})
 	p.finish(5, result.Attempt{Status: result.Skipped, Kind: result.KindDisabled})
 	p.finish(6, result.Attempt{Status: result.Failed, Kind: "SEGFAULT", Output: hostileOutput})

@@ -66,12 +66,18 @@ func (c *Console) annotate(level, predicate string, findings []finding, v result
 func annotationText(f finding) string {
 	_, label := statusLabel(f.attempt)
 	head := label + style{}.remark(cause(f.attempt))
-	for lines := plainTail(f.attempt.Output, gitHubTailLines); len(lines) > 0; lines = lines[1:] {
+	for lines := evidence(f.attempt); len(lines) > 0; lines = lines[1:] {
 		if text := head + "\n" + strings.Join(lines, "\n"); len(text) <= maxAnnotationBytes {
 			return text
 		}
 	}
 	return head
+}
+
+// evidence is the end of an attempt's output, and then its stacks.
+func evidence(a *result.Attempt) []string {
+	stacks, _ := abridge(a.Stacks, briefStackLines)
+	return append(plainTail(a.Output, gitHubTailLines), stacks...)
 }
 
 // failedAssertion matches how GoogleTest, Catch2, doctest and Boost.Test begin to report one.
@@ -147,7 +153,7 @@ func findingBlocks(heading string, findings []finding, limit int) []string {
 	shown, more := first(findings, limit)
 	for i, f := range shown {
 		title := element("code", f.name) + " " + html.EscapeString(cause(f.attempt))
-		if lines := plainTail(f.attempt.Output, gitHubTailLines); i < maxDetailed && len(lines) > 0 {
+		if lines := evidence(f.attempt); i < maxDetailed && len(lines) > 0 {
 			blocks = append(blocks, "<details><summary>"+title+"</summary>"+element("pre", strings.Join(lines, "\n"))+"</details>")
 		} else {
 			blocks = append(blocks, "<p>"+title+"</p>")

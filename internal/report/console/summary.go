@@ -25,6 +25,8 @@ const (
 	detailedLines = 300 // lines of output, shared among the failures
 	maxTailLines  = 60  // lines of output for one failure
 	flakyLines    = 40  // lines of output, shared among the flaky tests
+	// Stacks get as many lines as output does, but only these for a flaky test or a CI service's pages.
+	briefStackLines = 10
 )
 
 // Summary prints the end of a run. It needs no events to have come before.
@@ -91,15 +93,15 @@ func (c *Console) failureLine(f finding) string {
 
 func (c *Console) printFailureOutput(failures []finding) {
 	talkative := slices.DeleteFunc(slices.Clone(failures), func(f finding) bool {
-		return strings.TrimSpace(f.attempt.Output) == "" && f.log == ""
+		return strings.TrimSpace(f.attempt.Output) == "" && f.attempt.Stacks == "" && f.log == ""
 	})
 	shown, more := first(talkative, maxDetailed)
 	for _, f := range shown {
 		c.print("")
 		c.print(c.failureLine(f))
-		c.printTail(outputIndent, f.attempt.Output, min(maxTailLines, detailedLines/len(shown)), func(line string) {
-			c.printFolded("Output of "+f.name, line)
-		})
+		share := min(maxTailLines, detailedLines/len(shown))
+		c.printTail(outputIndent, f.attempt.Output, share, func(line string) { c.printFolded("Output of "+f.name, line) })
+		c.printStacks(outputIndent, f.attempt.Stacks, share)
 		if f.log != "" {
 			c.print(c.style.line(cyan, "Log", Printable(f.log)))
 		}
@@ -130,7 +132,9 @@ func (c *Console) printGroups(tone color, label string, groups []group) {
 func (c *Console) printFlaky(d *digest) {
 	printSome(c, d.flaky, maxRemarks, func(f finding) {
 		c.print(c.style.timedLine(yellow, "FLAKY", f.attempt.Duration, c.style.paint(bold, f.name)+c.style.remark(cause(f.attempt))))
-		c.printTail(continued, f.attempt.Output, flakyLines/min(max(2, len(d.flaky)), maxRemarks), c.print)
+		share := flakyLines / min(max(2, len(d.flaky)), maxRemarks)
+		c.printTail(continued, f.attempt.Output, share, c.print)
+		c.printStacks(continued, f.attempt.Stacks, min(share, briefStackLines))
 		if c.knowsTree(d.run) {
 			c.print(continued + "find the cause: " + whyCommand(d.run, f.test))
 		}

@@ -65,6 +65,7 @@ type attempt struct {
 	Start    int64           `json:"start,omitempty"`
 	Lane     int             `json:"lane,omitempty"`   // from 1; 0 if it is not on the timeline
 	Output   int             `json:"output,omitempty"` // from 1; 0 if it printed nothing
+	Stacks   int             `json:"stacks,omitempty"` // likewise
 }
 
 func newPage(run *result.Run) (page, *outputs) {
@@ -113,10 +114,11 @@ func newAttempt(a *result.Attempt, printed *outputs) attempt {
 	if strings.EqualFold(message, string(a.Status)) { // ctest's "Failed" adds nothing
 		message = ""
 	}
+	output, stacks := printed.add(a)
 	return attempt{
 		Status: a.Status, Message: excerpt(message, messageLimit), Duration: a.Duration.Microseconds(),
 		Retry: a.Retry, Node: a.Node, Batched: a.Batched, Metrics: a.Metrics,
-		CPU: a.CPU, Starved: a.CPU.Starved(), Output: printed.add(a),
+		CPU: a.CPU, Starved: a.CPU.Starved(), Output: output, Stacks: stacks,
 	}
 }
 

@@ -37,10 +37,10 @@ func (o output) allowance(level int) int {
 	return min(len(o.text), level*o.weight, oneOutputLimit)
 }
 
-// add returns the output's number, from 1, or 0 if there is none.
-func (o *outputs) add(a *result.Attempt) int {
-	if a.Output == "" {
-		return 0
+// add returns the numbers, from 1, of an attempt's output and stacks, or 0 for what it lacks.
+func (o *outputs) add(a *result.Attempt) (printed, stacks int) {
+	if a.Output == "" && a.Stacks == "" {
+		return 0, 0
 	}
 	weight := passWeight
 	if !a.Status.OK() {
@@ -50,7 +50,14 @@ func (o *outputs) add(a *result.Attempt) int {
 			weight = leadingWeight
 		}
 	}
-	o.all = append(o.all, output{a.Output, weight})
+	return o.addText(a.Output, weight), o.addText(a.Stacks, weight)
+}
+
+func (o *outputs) addText(text string, weight int) int {
+	if text == "" {
+		return 0
+	}
+	o.all = append(o.all, output{text, weight})
 	return len(o.all)
 }
 

@@ -32,6 +32,7 @@ func TestInChromium(t *testing.T) {
 		{"light and dark", checkThemes},
 		{"narrow screen", checkNarrow},
 		{"names and output are text", checkText},
+		{"stacks", checkStacks},
 		{"no tests or no times", checkSparse},
 		{"without scripts", checkWithoutScripts},
 		{"20,000 noisy failures", checkManyFailures},
@@ -54,6 +55,14 @@ func checkLead(p tab) {
 	p.click("#steps summary")
 	p.shows("#steps", "steps/engines.log")
 	p.photograph("light")
+}
+
+func checkStacks(p tab) {
+	hung := ran(result.Failed, 0, 1)
+	hung.Stacks = "process 1: dead\n    wait  libc.so.6\n  > take<img src=x>  dead.c:14"
+	p.open(&result.Run{Start: at(0), Tests: []result.Test{test("dead", hung)}})
+	p.lists("#failures .stacks", hung.Stacks)
+	p.shows("#failures .stacks b", "> take<img src=x>  dead.c:14")
 }
 
 func checkTable(p tab) {

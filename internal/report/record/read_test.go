@@ -104,14 +104,15 @@ func TestRefusals(t *testing.T) {
 		"\n <testsuite/>":    ErrForeign.Error(),
 		"tests passed":       ErrForeign.Error(),
 		`{"traceEvents":[]}`: ErrForeign.Error(),
-		`{"format":"ctestrun-journal","version":2}`:               "use a newer ctestrun",
-		`{"format":"ctestrun-record","version":2,"tests":"many"}`: "use a newer ctestrun",
-		`{"format":"ctestrun-record","version":1,"tests":"many"}`: "damaged record",
-		`{"format":"ctestrun-record","version":1}{}`:              "more text follows",
-		contents(t, recordSample)[:900]:                           "damaged JSON",
-		journal + `{"kind":"ended"}`:                              "line 2 is damaged",
-		began + `{"kind":"test-finished","attempt":{}}`:           "line 3 is damaged",
-		began + "garbage\n" + `{"kind":"ended"}`:                  "line 3 is damaged",
+		`{"format":"ctestrun-journal","version":2}`:                                     "use a newer ctestrun",
+		`{"format":"ctestrun-record","version":2,"tests":"many"}`:                       "use a newer ctestrun",
+		`{"format":"ctestrun-record","version":1,"tests":"many"}`:                       "damaged record",
+		`{"format":"ctestrun-record","version":1}{}`:                                    "more text follows",
+		contents(t, recordSample)[:900]:                                                 "damaged JSON",
+		journal + `{"kind":"ended"}`:                                                    "line 2 is damaged",
+		began + `{"kind":"test-finished","attempt":{}}`:                                 "line 3 is damaged",
+		began + `{"kind":"planned","tests":[{}]}{"kind":"test-explained","attempt":{}}`: "line 4 is damaged",
+		began + "garbage\n" + `{"kind":"ended"}`:                                        "line 3 is damaged",
 	} {
 		_, err := decode(strings.NewReader(text))
 		if err == nil || !strings.Contains(err.Error(), want) || errors.Is(err, ErrForeign) != (want == ErrForeign.Error()) {

@@ -58,6 +58,8 @@ func (r *replay) fits(e *entry) bool {
 		return planned
 	case result.TestFinished:
 		return planned && e.Attempt != nil
+	case result.TestExplained:
+		return planned && e.Attempt != nil && e.Count >= 0 && e.Count < len(r.run.Tests[e.Test].Attempts)
 	case result.StepFinished:
 		return e.Step != nil
 	default:

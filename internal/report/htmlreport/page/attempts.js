@@ -14,6 +14,19 @@ function outputView(page, attempt) {
   return pre;
 }
 
+// The lines of the project's own frames begin so.
+const OWN_FRAME = "  > ";
+
+function stacksView(page, attempt) {
+  const pre = el("pre", "stacks", "…");
+  pre.tabIndex = 0;
+  page.outputs().then((texts) => {
+    const lines = visibleOutput(texts[attempt.stacks - 1]).split(/(?<=\n)/);
+    pre.replaceChildren(...lines.map((line) => (line.startsWith(OWN_FRAME) ? el("b", "", line) : line)));
+  });
+  return pre;
+}
+
 function cpuRemark({ cpu, starved }) {
   if (!cpu || (cpu.used < 0.1 && !starved)) return "";
   return `used ${cpu.used.toFixed(1)} cores${starved ? `, waited for ${cpu.waited.toFixed(1)} more` : ""}`;
@@ -38,6 +51,7 @@ function attemptView(page, attempt) {
     ),
     attempt.metrics && facts(...attempt.metrics.map((m) => el("span", "", `${visibleName(m.name)} `, el("b", "", metricValue(m.value))))),
     attempt.output && outputView(page, attempt),
+    attempt.stacks && stacksView(page, attempt),
     item.log && facts(`Log: ${visibleName(item.log)}`),
   );
 }
