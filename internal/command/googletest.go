@@ -178,6 +178,11 @@ func (g googleTest) read(path string) ([]result.Test, error) {
 		if test.Suite != "" {
 			test.Name = test.Suite + "." + test.Name
 		}
+		for k := range test.Attempts {
+			// The report leaves out the word that the console has after the place.
+			a := &test.Attempts[k]
+			a.Message = cmp.Or(result.FirstAssertion(strings.Replace(a.Message, "\n", ": Failure\n", 1)).String(), a.Message)
+		}
 		// Several commands may run the same cases, on other ranks or data.
 		run.Tests[i] = result.Test{Name: test.Name, Class: g.command, Parent: g.command, Attempts: test.Attempts}
 	}

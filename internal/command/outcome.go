@@ -19,7 +19,7 @@ import (
 // The kinds of attempt that only commands have.
 const (
 	kindFailed            = "Failed"
-	kindCrashed           = "Crashed"
+	kindCrashed           = result.KindCommandCrash
 	kindCannotRun         = "CannotRun"
 	kindUnexpectedSuccess = "UnexpectedSuccess"
 	kindStopped           = "Stopped"

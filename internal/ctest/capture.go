@@ -59,6 +59,8 @@ type Capture struct {
 	kept         []byte
 	gap, dropped int
 	finding      string
+	// assertion is the first, if that was about to be dropped.
+	assertion result.Assertion
 }
 
 // NewCapture returns an empty capture.
@@ -78,9 +80,22 @@ func (c *Capture) Write(p []byte) (int, error) {
 	c.kept = append(c.kept, p...)
 	// Letting it grow to twice the limit keeps the copying linear.
 	if limit := max(c.limits.Passed, c.limits.Failed); len(c.kept) > 2*limit {
+		c.saveAssertion(limit)
 		c.kept, c.gap, c.dropped = c.cut(limit, c.kept[:0])
 	}
 	return len(p), nil
+}
+
+// saveAssertion comes before a cut. An assertion that begins in the tail may not be whole yet, and stays anyway.
+func (c *Capture) saveAssertion(limit int) {
+	const overlap = 1 << 10
+	if c.assertion.Text != "" {
+		return
+	}
+	_, tail := c.limits.split(limit)
+	if text := string(c.kept); result.FirstAssertion(text[:len(text)-max(0, tail-overlap)]).Text != "" {
+		c.assertion = result.FirstAssertion(text)
+	}
 }
 
 // cut appends to out what stays under a limit, and says where how much is missing.
@@ -116,3 +131,11 @@ func (c *Capture) Text(passed bool) string {
 
 // Finding is the first line of a sanitizer's report, whether or not a limit has cut it away.
 func (c *Capture) Finding() string { return c.finding }
+
+// Assertion is likewise the first assertion. It is to be asked only of a test that has failed.
+func (c *Capture) Assertion() result.Assertion {
+	if c.assertion.Text != "" {
+		return c.assertion
+	}
+	return result.FirstAssertion(string(c.kept))
+}

@@ -59,8 +59,11 @@ func (t *Test) Env() []string { return t.list("ENVIRONMENT") }
 
 // JudgedByExit reports whether a pass means that the test's program succeeded.
 func (t *Test) JudgedByExit() bool {
-	return !slices.ContainsFunc(t.list("WILL_FAIL"), isOn) && t.list("PASS_REGULAR_EXPRESSION") == nil
+	return !t.WillFail() && t.list("PASS_REGULAR_EXPRESSION") == nil
 }
+
+// WillFail reports whether the test passes by failing.
+func (t *Test) WillFail() bool { return slices.ContainsFunc(t.list("WILL_FAIL"), isOn) }
 
 // SoonestTimeout is the least time after which ctest may end the test, if it may at all.
 func (t *Test) SoonestTimeout() (limit time.Duration, limited bool) {

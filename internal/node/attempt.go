@@ -1,7 +1,6 @@
 package node
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"strings"
@@ -143,8 +142,11 @@ func (j *job) review(verdict *result.Attempt) (cases []result.Test) {
 	switch {
 	case verdict.Status == result.Passed && byExit && current.cases.RanNoCase():
 		verdict.Status, verdict.Kind, verdict.Message = result.Skipped, result.KindSkipped, "it ran no case: check its filter"
-	case verdict.Status == result.Failed && j.batch == nil:
-		verdict.Message = cmp.Or(current.output.Finding(), verdict.Message)
+	case verdict.Status == result.Failed && j.batch == nil, verdict.Status == result.Error && rules.Command != nil:
+		if verdict.Message == result.KindFailed && test.WillFail() {
+			verdict.Message = "it succeeded, but WILL_FAIL expects a failure"
+		}
+		verdict.Explain(current.output.Finding(), current.output.Assertion())
 	}
 	return cases
 }

@@ -1,6 +1,7 @@
 package result
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 )
@@ -28,6 +29,20 @@ func Finding(output string) string {
 		}
 	}
 	return ""
+}
+
+// Explain puts into a failure's message what its output holds: a finding, or else an assertion. Either may be empty.
+// The message still names a signal or a rank, and one that gives the very reason for the verdict gets no assertion.
+func (a *Attempt) Explain(finding string, assertion Assertion) {
+	switch reason := cmp.Or(finding, assertion.String()); {
+	case reason == "", finding == "" && Finding(reason) != "": // joined lines must not pass for a finding
+	case a.Crashed() || strings.HasPrefix(a.Message, "rank "):
+		a.Message += ": " + reason
+	case finding != "" || a.Message == KindFailed:
+		a.Message = reason
+	case strings.HasPrefix(a.Message, "exit "):
+		a.Message += ": " + reason
+	}
 }
 
 // HasFinding reports whether the attempt failed with a bug that no later pass can disprove.

@@ -25,12 +25,13 @@ func (s Status) OK() bool { return s == Passed || s == Skipped }
 
 // Kinds of attempt that change how a run is judged, shown or remembered.
 const (
-	KindFailed   = "Failed" // also the message of a failure of which no more is known
-	KindTimeout  = "Timeout"
-	KindCrash    = "Crash"
-	KindSkipped  = "Skipped"
-	KindDisabled = "Disabled"
-	KindUnmet    = "UnmetRequirement"
+	KindFailed       = "Failed" // also the message of a failure of which no more is known
+	KindTimeout      = "Timeout"
+	KindCrash        = "Crash"
+	KindCommandCrash = "Crashed"
+	KindSkipped      = "Skipped"
+	KindDisabled     = "Disabled"
+	KindUnmet        = "UnmetRequirement"
 )
 
 // OwnFrame marks a line of Attempt.Stacks.
@@ -57,6 +58,9 @@ type Attempt struct {
 
 // End is when the attempt finished.
 func (a Attempt) End() time.Time { return a.Start.Add(a.Duration) }
+
+// Crashed reports whether a signal or an exception ended the attempt.
+func (a Attempt) Crashed() bool { return a.Kind == KindCrash || a.Kind == KindCommandCrash }
 
 // Overlaps reports whether both attempts ran on one machine at the same time.
 func (a Attempt) Overlaps(b Attempt) bool {

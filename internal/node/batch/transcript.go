@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"ctestrun/internal/ctest"
+	"ctestrun/internal/result"
 )
 
 // ending is how a case ended, by the framework's word.
@@ -20,14 +21,15 @@ const (
 
 // caseRun is what the output has said about one case.
 type caseRun struct {
-	index   int
-	name    string
-	started bool
-	start   time.Time
-	ending  ending
-	elapsed time.Duration
-	output  string
-	finding string
+	index     int
+	name      string
+	started   bool
+	start     time.Time
+	ending    ending
+	elapsed   time.Duration
+	output    string
+	finding   string
+	assertion result.Assertion
 }
 
 // transcript divides a batch's output among its cases. A case can print
@@ -72,6 +74,9 @@ func (t *transcript) keep(line []byte) {
 
 func (t *transcript) closeOutput() {
 	if t.capture != nil {
+		if t.last.ending != passed {
+			t.last.assertion = t.capture.Assertion()
+		}
 		t.last.output, t.last.finding, t.capture = t.capture.Text(t.last.ending == passed), t.capture.Finding(), nil
 	}
 }

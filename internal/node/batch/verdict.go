@@ -124,7 +124,7 @@ func setback(c *caseRun, whole *result.Attempt) *result.Attempt {
 		return nil
 	}
 	if a.Status == result.Failed {
-		a.Message = cmp.Or(c.finding, a.Message)
+		a.Explain(c.finding, c.assertion)
 	}
 	return a
 }

@@ -6,9 +6,7 @@ import (
 	"html"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"sync"
 
 	"ctestrun/internal/result"
 	"ctestrun/internal/result/phrase"
@@ -80,25 +78,11 @@ func evidence(a *result.Attempt) []string {
 	return append(plainTail(a.Output, gitHubTailLines), stacks...)
 }
 
-// failedAssertion matches how GoogleTest, Catch2, doctest and Boost.Test begin to report one.
-var failedAssertion = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(.+)[:(](\d{1,9})\)?: (?:Failure|FAILED:|ERROR:|(?:fatal )?error:)`)
-})
-
-// sourceLocation finds the first failed assertion in a file of the workspace.
+// sourceLocation is that of the first assertion, if it is in a file of the workspace.
 func sourceLocation(output, workspace string) (file, line string) {
-	if workspace == "" {
-		return "", ""
-	}
-	for text := range strings.Lines(output) {
-		if !strings.HasPrefix(filepath.ToSlash(text), filepath.ToSlash(workspace)) {
-			continue
-		}
-		if m := failedAssertion().FindStringSubmatch(phrase.Clip(text, maxLineBytes)); m != nil {
-			if relative, err := filepath.Rel(workspace, m[1]); err == nil && filepath.IsLocal(relative) {
-				return filepath.ToSlash(relative), m[2]
-			}
-		}
+	assertion := result.FirstAssertion(output)
+	if relative, err := filepath.Rel(workspace, assertion.File); err == nil && workspace != "" && filepath.IsLocal(relative) {
+		return filepath.ToSlash(relative), assertion.Line
 	}
 	return "", ""
 }
