@@ -34,6 +34,7 @@ type Spec struct {
 	Dir    string   `json:"dir,omitempty"`
 	Env    []string `json:"env,omitempty"` // KEY=VALUE, on top of the inherited environment
 	Labels []string `json:"labels,omitempty"`
+	Wrap   []string `json:"wrap,omitempty"` // a command to start each rank's program under
 
 	Timeout       time.Duration `json:"timeout,omitempty"` // 0 means no limit
 	Grace         time.Duration `json:"grace,omitempty"`   // from TERM to KILL

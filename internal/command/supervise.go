@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -69,7 +70,7 @@ func (s Supervisor) run(ctx context.Context, spec Spec) (Outcome, error) {
 		return Outcome{}, err
 	}
 	t := &team{Supervisor: s, spec: spec, relay: &relay{witness: s.Copy}}
-	processes := []launch.Process{program.Process}
+	processes := []launch.Process{{Argv: program.Wrapped(), Env: program.Env}}
 	switch {
 	case spec.usesMPI():
 		if t.mpi, err = s.planMPI(ctx, spec, program); err != nil {
@@ -86,7 +87,7 @@ func (s Supervisor) run(ctx context.Context, spec Spec) (Outcome, error) {
 }
 
 func (s Spec) program() (launch.Program, error) {
-	program := launch.Program{Dir: s.Dir, Ranks: s.Ranks, LeaderArgs: s.LeaderArgs}
+	program := launch.Program{Dir: s.Dir, Ranks: s.Ranks, LeaderArgs: s.LeaderArgs, Wrap: s.Wrap}
 	program.Env = environ.List(os.Environ())
 	if s.Dir != "" {
 		if info, err := os.Stat(s.Dir); err != nil || !info.IsDir() {
@@ -99,7 +100,13 @@ func (s Spec) program() (launch.Program, error) {
 	if s.Shell != "" {
 		program.Argv = proc.Shell(s.Shell)
 	}
-	return program, nil
+	if len(s.Wrap) == 0 {
+		return program, nil
+	}
+	// The wrapper's complaint about a missing program could pass for an expected failure.
+	path, err := proc.LookPath(program.Argv[0], s.Dir, program.Env)
+	program.Argv = slices.Concat([]string{path}, program.Argv[1:])
+	return program, err
 }
 
 func (s Supervisor) planMPI(ctx context.Context, spec Spec, program launch.Program) (*launch.Launch, error) {

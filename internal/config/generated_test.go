@@ -65,6 +65,7 @@ func schemaType(t *testing.T, s *setting) string {
 	}
 	definition, known := map[string]string{
 		"": "switch", "DURATION": "duration", "N": "count", "BYTES": "count", "[N]": "level", "MODE:N": "repeat", "auto|LIST": "texts",
+		"F": "number", "'CMD ARGS'": "texts",
 	}[s.arg]
 	if s.has(repeatable) {
 		definition = "texts"

@@ -23,8 +23,9 @@ type loader struct {
 
 	top *reading // of the file's top level
 	// meantDir is the test directory that a flag or variable names, or that the call stands in. It may be empty.
-	meantDir  string
-	expansion expansion
+	meantDir       string
+	expansion      expansion
+	missingWrapper error
 }
 
 func newLoader(flags *pflag.FlagSet) (*loader, error) {
@@ -85,6 +86,7 @@ func Load(flags *pflag.FlagSet, suites []string) (*Settings, error) {
 		}
 		s.Suites = append(s.Suites, suite)
 	}
+	s.Wrapped, s.MissingWrapper = len(top.wrap) > 0, l.missingWrapper
 	s.Env = top.env.With(l.expander(&l.file.top, top, &s.Suites[0], "").variables(top.env, l.file.top.env)...)
 	if l.expansion.err != nil {
 		return nil, located(l.file.name, l.expansion.err)

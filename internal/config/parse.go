@@ -95,6 +95,14 @@ func parseNumber(text string) (float64, error) {
 	return n, nil
 }
 
+func parseFactor(text string) (float64, error) {
+	n, err := parseNumber(text)
+	if err != nil || n <= 0 {
+		return 0, invalid(text, "is not a number above 0", "write it as 10 or 2.5")
+	}
+	return n, nil
+}
+
 // ParseDuration reads 45m, 1h30m, 2700 (seconds) or 00:45:00.
 func ParseDuration(text string) (time.Duration, error) {
 	spelled := strings.TrimSpace(text)

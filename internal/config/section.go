@@ -18,6 +18,7 @@ type section struct {
 	flat     layer
 	deadline time.Duration
 	tags     []string
+	wrap     *wrapper
 
 	env      []string // KEY=VALUE, not yet expanded
 	params   params
@@ -89,6 +90,7 @@ func (f *file) sectionFields(s *section) fields {
 		"needs":     each(&s.needs, f.decodeRequest),
 		"requires":  one(&s.requires, decodeRequirements),
 		"estimates": one(&s.estimates, decodeEstimates),
+		"wrap":      optional(&s.wrap, f.decodeWrapper),
 		"commands": func(n node) {
 			for key, value := range n.entries() {
 				s.commands = append(s.commands, f.decodeCommand(key.Value, value))

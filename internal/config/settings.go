@@ -23,6 +23,10 @@ type Settings struct {
 	Ctest string // a path, or a name to find on PATH
 	// Env is the whole environment for steps.
 	Env []string
+	// Wrapped says that a flag or variable puts every test under a wrapper.
+	Wrapped bool
+	// MissingWrapper is the error for a call that is to start tests, if a wrapper cannot be run.
+	MissingWrapper error
 
 	Deadline, Grace   time.Duration // a deadline of 0 is none
 	Policy            result.Policy
@@ -70,6 +74,8 @@ type Suite struct {
 	Deadline       time.Duration // of this suite alone; 0 is none
 	Env            []string      // the whole environment for ctest and the tests
 	Options        ctest.Options
+	TimeoutScale   float64
+	Wrap           []string // with its program's absolute path
 
 	Filter plan.Filter
 	Models models.Selection

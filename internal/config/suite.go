@@ -45,6 +45,11 @@ func (l *loader) build(p part) (Suite, error) {
 			s.batchLabels = section.batchLabels
 		}
 	}
+	wrap := wrapper{r.wrap, r.raw.last("wrap")}
+	if inFile := cmp.Or(p.wrap, l.file.top.wrap); inFile != nil && !l.overridden("wrap") {
+		wrap = *inFile
+	}
+	s.Wrap = l.findWrapper(wrap, x, s.Env)
 	for _, c := range p.commands {
 		s.Commands = append(s.Commands, x.command(c, s.Env))
 	}

@@ -21,7 +21,7 @@ type flatValues struct {
 	untilStop                       time.Duration
 	presetsFile                     string
 	positions, names, excludedNames string
-	models, variants                []string
+	models, variants, wrap          []string
 	tags, skipTags, params          []string
 }
 
@@ -118,6 +118,10 @@ func (v *flatValues) running() table {
 			help: "time for cleanup after a deadline or signal"},
 		{name: "timeout", arg: "DURATION", is: perSuite | inRerun, set: assign(&o.Timeout, ParseDuration),
 			help: "the limit of each test that has no TIMEOUT of its own"},
+		{name: "timeout-scale", arg: "F", fallback: "1", is: perSuite | inRerun, set: assign(&v.suite.TimeoutScale, parseFactor),
+			help: "multiply every test's limit, its own TIMEOUT too"},
+		{name: "wrap", arg: "'CMD ARGS'", is: perSuite | inRerun, set: assign(&v.wrap, parseWords),
+			help: "start each test under this command, such as valgrind"},
 		{name: "retries", arg: "N", is: perSuite | inRerun, set: assign(&v.retries, parseOptionalCount),
 			help: "serial passes over the failed tests (default 1; 0 at -j 1)"},
 		{name: "repeat", also: "--repeat-until-fail", arg: "MODE:N", is: perSuite | inRerun, set: assign(&o.Repeat, parseRepeat),

@@ -76,9 +76,11 @@ func number(text string) float64 {
 	return max(-1e30, min(value, 1e30))
 }
 
+const century = 4e9 // seconds, or a little more
+
 // seconds is a number as a duration, of a century at most.
 func seconds(text string) time.Duration {
-	return time.Duration(max(-1, min(number(text), 4e9)) * float64(time.Second))
+	return time.Duration(max(-1, min(number(text), century)) * float64(time.Second))
 }
 
 // statement is a line of CMake.

@@ -4,6 +4,8 @@ package ctest
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -72,6 +74,25 @@ func (t *Test) SoonestTimeout() (limit time.Duration, limited bool) {
 		return seconds(after[0]), true
 	}
 	return limit, limited
+}
+
+// ScaleTimeouts multiplies the test's time limits, without touching copies of it.
+func (t *Test) ScaleTimeouts(factor float64) {
+	t.Timeout = Scale(t.Timeout, factor)
+	for i, property := range t.Properties {
+		if limit, patterns, ok := strings.Cut(property.Value, ";"); ok && property.Name == "TIMEOUT_AFTER_MATCH" && factor != 1 {
+			t.Properties = slices.Clone(t.Properties)
+			t.Properties[i].Value = strconv.FormatFloat(Scale(seconds(limit), factor).Seconds(), 'f', -1, 64) + ";" + patterns
+		}
+	}
+}
+
+// Scale multiplies a time limit. One that is set stays so, and within a century.
+func Scale(limit time.Duration, factor float64) time.Duration {
+	if limit <= 0 || factor == 1 {
+		return limit
+	}
+	return max(time.Millisecond, time.Duration(min(limit.Seconds()*factor, century)*float64(time.Second)).Round(time.Millisecond))
 }
 
 func (t *Test) list(name string) (elements []string) {

@@ -82,6 +82,9 @@ func (r *run) loadHistory(suite *config.Suite) *history.History {
 
 // learn adds the run to the history. A failure to do so never fails the run.
 func (r *run) learn() (starved []history.Starvation, warnings []string) {
+	if r.Wrapped {
+		return nil, nil // it says nothing of how the tests fare by themselves
+	}
 	ctx, release := context.WithTimeout(r.wrapUp, historyPatience)
 	defer release()
 	for path, past := range r.histories {

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 
 	"ctestrun/internal/command"
@@ -78,10 +79,13 @@ func (c *call) applyConfig(suite *config.Suite, test *ctest.Test, rules *plan.Ru
 	if locks := suite.LocksFor(test.Name); locks != nil {
 		test.Locks = slices.Compact(slices.Sorted(slices.Values(append(locks, test.Locks...))))
 	}
+	rules.Wrap = suite.Wrap
+	test.ScaleTimeouts(suite.TimeoutScale)
 	checks := suite.ChecksFor(test.Name)
 	if command := commandOf(suite, test); command != nil {
 		rules.Command = new(command.Spec)
 		rules.Command.Grace, rules.Command.Checks = c.Grace, command.Checks.Merge(checks)
+		rules.Command.Timeout = ctest.Scale(command.Timeout, suite.TimeoutScale)
 		test.Processors = command.LocalRanks()
 	} else if !checks.IsZero() {
 		rules.Checks = new(checks)
@@ -106,7 +110,9 @@ func joinCases(suite *config.Suite, p *plan.Plan, env []string) {
 		var reports bool
 		rules.Reports, reports = command.DivertReports(test, env)
 		if suite.Batches(test) && !reports && !awaited[test.Name] && rules.Checks == nil && o.Repeat == "" && !o.ScheduleRandom && len(o.TestArgs) == 0 {
-			rules.Batch, _ = batcher.Key(test)
+			if key, ok := batcher.Key(test); ok {
+				rules.Batch = strings.Join(append([]string{key}, rules.Wrap...), "\x00")
+			}
 		}
 	}
 }

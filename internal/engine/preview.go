@@ -23,6 +23,9 @@ type Preview struct {
 func (e Engine) Preview(settings *config.Settings) (*Preview, error) {
 	c := e.begin(settings)
 	defer c.end()
+	if c.DryRun && c.MissingWrapper != nil {
+		return nil, c.MissingWrapper
+	}
 	choosers, err := c.choosers()
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -64,7 +65,7 @@ func (c *call) newRun(watch func(result.Event)) *run {
 func (e Engine) Run(settings *config.Settings, watch func(result.Event), finish func(Outcome)) error {
 	c := e.begin(settings)
 	defer c.end()
-	if err := gpu.Check(c.GPUs, !c.Slurm); err != nil {
+	if err := cmp.Or(c.MissingWrapper, gpu.Check(c.GPUs, !c.Slurm)); err != nil {
 		return err
 	}
 	choosers, err := c.choosers()

@@ -42,6 +42,9 @@ type Progress interface {
 func (e Engine) Why(settings *config.Settings, q *Inquiry, progress Progress) (err error) {
 	c := e.begin(settings)
 	defer c.end()
+	if c.MissingWrapper != nil {
+		return c.MissingWrapper
+	}
 	r, only := c.newRun(func(result.Event) {}), chooser{suite: &c.Suites[0]}
 	graph, options, err := c.stepGraph([]chooser{only})
 	if err != nil {

@@ -139,6 +139,7 @@ func (j *job) review(verdict *result.Attempt) (cases []result.Test) {
 	case current.checker != nil:
 		current.checker.Finish(verdict, test.Dir)
 	}
+	heedValgrind(rules.Wrap, current.output.Finding(), verdict)
 	switch {
 	case verdict.Status == result.Passed && byExit && current.cases.RanNoCase():
 		verdict.Status, verdict.Kind, verdict.Message = result.Skipped, result.KindSkipped, "it ran no case: check its filter"

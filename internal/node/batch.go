@@ -36,7 +36,7 @@ func newBatchJob(j *job) (*batchJob, error) {
 	if err != nil {
 		return nil, err
 	}
-	j.Job.Tests, j.Rules = []ctest.Test{b.batch.Test()}, []plan.Rules{{}}
+	j.Job.Tests, j.Rules = []ctest.Test{b.batch.Test()}, []plan.Rules{{Wrap: j.Rules[0].Wrap}}
 	return b, nil
 }
 

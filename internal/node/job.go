@@ -137,6 +137,12 @@ func (j *job) start() (err error) {
 }
 
 func (j *job) defineOwnTests() (err error) {
+	if j.Batch {
+		if j.batch, err = newBatchJob(j); err != nil {
+			return err
+		}
+	}
+	j.wrapTests()
 	j.earlier = check.Earlier{}
 	for i, rules := range j.Rules {
 		if rules.Checks != nil {
@@ -151,10 +157,7 @@ func (j *job) defineOwnTests() (err error) {
 			j.Job.Tests[i] = test
 		}
 	}
-	if j.Batch {
-		j.batch, err = newBatchJob(j)
-	}
-	return err
+	return nil
 }
 
 func (j *job) testPath(test int) string { return filepath.Join(j.path, "test"+strconv.Itoa(test)) }

@@ -71,7 +71,7 @@ func (m MPI) Plan() (*Launch, error) {
 			return nil, fmt.Errorf("%s belongs to neither Open MPI nor MPICH, so it cannot be given hosts", launcher)
 		}
 	}
-	rank := Rank{Launcher: string(family), Roll: private.Path, Argv: m.Argv, LeaderArgs: m.LeaderArgs}
+	rank := Rank{Launcher: string(family), Roll: private.Path, Argv: m.Wrapped(), LeaderArgs: m.LeaderArgs}
 	l.Argv = slices.Concat(l.Argv, []string{"-n", strconv.Itoa(m.Ranks), m.Self}, rank.arguments())
 	l.watch = watch{traps: trapsFor(family), roll: private.Path, expected: m.Ranks, patterns: failureLines()}
 	if len(m.Hosts) > 0 {

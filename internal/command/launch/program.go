@@ -23,7 +23,11 @@ type Program struct {
 	Dir        string
 	Ranks      int
 	LeaderArgs []string // appended for rank 0 alone
+	Wrap       []string // a command to start it under
 }
+
+// Wrapped is the command line of each rank.
+func (p Program) Wrapped() []string { return slices.Concat(p.Wrap, p.Argv) }
 
 // EnvRanks returns a process for each rank, with the variables that torchrun would give it.
 func (p Program) EnvRanks() ([]Process, error) {
@@ -35,9 +39,9 @@ func (p Program) EnvRanks() ([]Process, error) {
 	shared := p.Env.With("WORLD_SIZE="+size, "LOCAL_WORLD_SIZE="+size, "MASTER_ADDR="+loopback, "MASTER_PORT="+port)
 	ranks := make([]Process, p.Ranks)
 	for i := range ranks {
-		ranks[i] = Process{Argv: p.Argv, Env: gpu.ForRank(shared.With("RANK="+strconv.Itoa(i)), i)}
+		ranks[i] = Process{Argv: p.Wrapped(), Env: gpu.ForRank(shared.With("RANK="+strconv.Itoa(i)), i)}
 	}
-	ranks[0].Argv = slices.Concat(p.Argv, p.LeaderArgs)
+	ranks[0].Argv = slices.Concat(p.Wrapped(), p.LeaderArgs)
 	return ranks, nil
 }
 

@@ -27,7 +27,7 @@ type value struct {
 }
 
 func literal(text string) value {
-	words, closed := splitWords(text)
+	words, closed := SplitWords(text, false)
 	return value{text, words, !closed}
 }
 
@@ -39,13 +39,17 @@ func literals(params map[string]string) map[string]value {
 	return values
 }
 
-// splitWords cuts at white space outside quotes. Nothing else is special, so a Windows path survives.
-func splitWords(text string) (words []string, closed bool) {
+// SplitWords cuts at white space outside quotes. With escapes a backslash acts as in sh. Without, a Windows path survives.
+func SplitWords(text string, escapes bool) (words []string, closed bool) {
 	var word []byte
 	var quote byte
 	inWord := false
-	for _, c := range []byte(text + " ") {
-		switch {
+	text += " "
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case escapes && c == '\\' && i+2 < len(text) && (quote == 0 || quote == '"' && strings.ContainsRune("\"\\$`", rune(text[i+1]))):
+			i++
+			word, inWord = append(word, text[i]), true
 		case quote != 0 && c == quote:
 			quote = 0
 		case quote == 0 && (c == '\'' || c == '"'):
@@ -215,6 +219,6 @@ func (s *scope) value(template string) value {
 	if s.err != nil {
 		return value{}
 	}
-	words, closed := splitWords(template)
+	words, closed := SplitWords(template, false)
 	return value{text, s.words(words), !closed}
 }
