@@ -6,10 +6,10 @@ import "github.com/spf13/cobra"
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		newRunCommand(), newListCommand(), newModelsCommand(), newInitCommand(), newExecCommand(),
-		newWhyCommand(), newReportCommand(), newMergeCommand(), newHistoryCommand(), newVersionCommand(),
+		newDebugCommand(), newWhyCommand(), newReportCommand(), newMergeCommand(), newHistoryCommand(), newVersionCommand(),
 
 		// These are hidden.
-		newWrapperCommand(), newRankCommand(), newInterfacesCommand(),
+		newWrapperCommand(), newRankCommand(), newInterfacesCommand(), newStandInCommand(),
 		newWorkerCommand(), newWatchdogCommand(), newGrantedCommand(),
 	}
 }

@@ -2,11 +2,13 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"ctestrun/internal/config"
+	"ctestrun/internal/report/console"
 )
 
 // takesRunFlags is the annotation of a command that selects tests as run does.
@@ -52,6 +54,12 @@ func completeNames(pick func(config.Names) []string) cobra.CompletionFunc {
 		}
 		return words, cobra.ShellCompDirectiveNoFileComp
 	}
+}
+
+// completions are the names that begin as typed, each once, less those that a shell could not be told.
+func completions(names []string, typed string) []string {
+	names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, typed) || console.Printable(name) != name })
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
 // printRunUsage shows the many flags of run by topic, and in ctest's spelling.

@@ -8,6 +8,7 @@ import (
 	"ctestrun/internal/command"
 	"ctestrun/internal/command/launch"
 	"ctestrun/internal/engine"
+	"ctestrun/internal/engine/debugger"
 	"ctestrun/internal/node/slurm"
 )
 
@@ -49,6 +50,16 @@ func newInterfacesCommand() *cobra.Command {
 		Use:    launch.InterfacesCommand,
 		Hidden: true,
 		RunE:   func(*cobra.Command, []string) error { return launch.PrintInterfaces(os.Stdout) },
+	}
+}
+
+func newStandInCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:                debugger.StandInCommand + " DIR COMMAND...",
+		Hidden:             true,
+		Args:               cobra.MinimumNArgs(2),
+		DisableFlagParsing: true,
+		RunE:               func(_ *cobra.Command, args []string) error { return debugger.StandIn(args[0], args[1:]) },
 	}
 }
 

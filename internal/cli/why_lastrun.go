@@ -176,15 +176,25 @@ func (last *lastRun) settings(given *pflag.FlagSet) (*config.Settings, error) {
 	return config.Load(flags, suites)
 }
 
-// completeFailures offers the tests whose failures are on record.
-func completeFailures(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-	if dirs, err := journalDirs(cmd.Flags()); err == nil && len(args) == 0 {
-		backlog, _ := record.StoreOf(dirs[0]).Backlog() // completion has no way to complain
-		for _, f := range backlog {
-			if f.Run != "" {
-				names = append(names, string(f.Name))
+// completeFailures offers the tests whose failures are on record, or if none of them fits, the others of the last run.
+func completeFailures(cmd *cobra.Command, args []string, typed string) (names []string, _ cobra.ShellCompDirective) {
+	dirs, err := journalDirs(cmd.Flags())
+	if err != nil || len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	store := record.StoreOf(dirs[0])
+	backlog, _ := store.Backlog() // completion has no way to complain
+	for _, f := range backlog {
+		if f.Run != "" {
+			names = append(names, string(f.Name))
+		}
+	}
+	if names = completions(names, typed); len(names) == 0 {
+		if run, err := record.Read(store.Journal()); err == nil {
+			for i := range run.Tests {
+				names = append(names, run.Tests[i].Name)
 			}
 		}
 	}
-	return names, cobra.ShellCompDirectiveNoFileComp
+	return completions(names, typed), cobra.ShellCompDirectiveNoFileComp
 }

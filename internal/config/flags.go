@@ -32,6 +32,15 @@ func AddRunFlags(flags *pflag.FlagSet) {
 	}
 }
 
+// AddFlags defines those flags of run that have the names.
+func AddFlags(flags *pflag.FlagSet, names ...string) {
+	for _, s := range allSettings() {
+		if slices.Contains(names, s.name) {
+			addFlag(flags, &s)
+		}
+	}
+}
+
 // AddLocateFlags defines the flags that Locate reads.
 func AddLocateFlags(flags *pflag.FlagSet) {
 	for _, s := range allSettings() {

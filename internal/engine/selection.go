@@ -38,6 +38,8 @@ type Selection struct {
 type chooser struct {
 	suite *config.Suite
 	rerun map[string]bool // nil without --rerun-failed, or if the whole suite is due
+	// target, if set, is the one test to debug.
+	target *Target
 }
 
 func (c *call) choosers() (choosers []chooser, err error) {
@@ -92,6 +94,11 @@ func commandTests(suite *config.Suite) []ctest.Test {
 // selectTests applies the filters and the shard. Shards are balanced by past
 // only if all of them read the same file, which a tree's own history is not.
 func (c *call) selectTests(chooser chooser, tree *ctest.Tree, past *history.History) (*Selection, error) {
+	if chooser.target != nil {
+		if err := chooser.target.single(chooser.suite, tree); err != nil {
+			return nil, err
+		}
+	}
 	commands := commandTests(chooser.suite)
 	sel := &Selection{Selection: chooser.choose(tree.Tests), Suite: chooser.suite, All: append(tree.Tests, commands...), Version: tree.Version}
 	for _, i := range chooser.choose(commands).Tests {

@@ -1,8 +1,6 @@
 package node
 
 import (
-	"bufio"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -10,6 +8,7 @@ import (
 	"strings"
 
 	"ctestrun/internal/ctest"
+	"ctestrun/internal/proc"
 	"ctestrun/internal/proc/environ"
 	"ctestrun/internal/result"
 )
@@ -44,18 +43,11 @@ func (j *job) startable(test *ctest.Test) (program string, ok bool) {
 }
 
 func lacksInterpreter(program string) bool {
-	file, err := os.Open(program)
-	if err != nil {
+	words := proc.Interpreter(program)
+	if len(words) == 0 || !filepath.IsAbs(words[0]) {
 		return false
 	}
-	defer file.Close()
-	first, _ := bufio.NewReaderSize(file, 256).ReadSlice('\n') // the kernel reads no more
-	line, isScript := strings.CutPrefix(string(first), "#!")
-	words := strings.Fields(line)
-	if !isScript || len(words) == 0 || !filepath.IsAbs(words[0]) {
-		return false
-	}
-	_, err = exec.LookPath(words[0])
+	_, err := exec.LookPath(words[0])
 	return err != nil
 }
 

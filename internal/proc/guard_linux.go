@@ -73,6 +73,7 @@ func followParent(parent string) {
 		// With this lock the run can neither start a process nor judge one that we kill.
 		if keeper, err := NewKeeper(); err == nil {
 			keeper.starting.Lock()
+			keeper.restoreTerminal()
 		}
 		sweepAbandoned()
 		_ = syscall.Kill(-os.Getpid(), syscall.SIGKILL) // our own group: we lead the session

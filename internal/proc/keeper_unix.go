@@ -28,6 +28,7 @@ type Keeper struct {
 	sparedGroups map[int]bool
 	sparedMarks  map[mark]bool
 	orphans      orphanage
+	terminal     rawTerminal
 	// firstFreeFD lies above every descriptor that we inherited.
 	firstFreeFD int
 }
@@ -69,6 +70,9 @@ func (k *Keeper) Start(spec Spec) (*Process, error) {
 		return nil, err
 	}
 	cmd.SysProcAttr = childAttributes()
+	if spec.ownsTerminal {
+		cmd.SysProcAttr.Setpgid, cmd.SysProcAttr.Setsid, cmd.SysProcAttr.Setctty = false, true, true
+	}
 	k.starting.Lock()
 	defer k.starting.Unlock()
 	// Go's fork uses the numbers just above the child's highest file as scratch,

@@ -1,9 +1,12 @@
 package proc
 
 import (
+	"bufio"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 
 	"ctestrun/internal/proc/environ"
 )
@@ -39,4 +42,24 @@ func searchPath(env environ.List) string {
 		return path
 	}
 	return os.Getenv("PATH")
+}
+
+// Interpreter is the program in a script's first line, with its one argument if it has any.
+func Interpreter(path string) []string {
+	const longestLine = 256 // the kernel reads no more
+	file, err := os.Open(path)
+	if err != nil {
+		return nil // starting it says what is wrong
+	}
+	defer file.Close()
+	first, _ := bufio.NewReader(io.LimitReader(file, longestLine)).ReadString('\n')
+	line, isScript := strings.CutPrefix(first, "#!")
+	words := strings.Fields(line)
+	switch {
+	case !isScript:
+		return nil
+	case len(words) > 2:
+		return []string{words[0], strings.Join(words[1:], " ")}
+	}
+	return words
 }

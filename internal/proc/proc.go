@@ -39,6 +39,9 @@ type Spec struct {
 	Stdin, Stdout, Stderr *os.File
 	// CPUs pins the process on Linux. They count from 0 among those that we may use.
 	CPUs []int
+
+	// ownsTerminal gives the process a session in which Stdin is the controlling terminal.
+	ownsTerminal bool
 }
 
 // Exit is how a process ended: with a code, or by a signal.

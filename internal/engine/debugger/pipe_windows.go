@@ -1,0 +1,8 @@
+package debugger
+
+import (
+	"errors"
+	"os"
+)
+
+func makePipe(string) (*os.File, error) { return nil, errors.ErrUnsupported }
