@@ -39,6 +39,7 @@ of what failed in parallel, into one JUnit report, and leaving no process behind
 
 func run(e engine.Engine, s *config.Settings) (err error) {
 	options := console.Options{Verbose: s.Verbose, Quiet: s.Quiet, OutputOnFailure: s.OutputOnFailure, Color: s.Color}
+	options.Repeats = slices.ContainsFunc(s.Suites, func(suite config.Suite) bool { return suite.Options.Repeat != "" })
 	if s.OutputLog != "" {
 		var log *os.File
 		if err = os.MkdirAll(filepath.Dir(s.OutputLog), 0o777); err == nil {
@@ -58,7 +59,7 @@ func run(e engine.Engine, s *config.Settings) (err error) {
 		out.Event(event)
 	}
 	err = e.Run(s, watch, func(outcome engine.Outcome) {
-		out.Summary(outcome.Run, console.Closing{Reports: outcome.Reports, Starved: outcome.Starved})
+		out.Summary(outcome.Run, console.Closing{Reports: outcome.Reports, Starved: outcome.Starved, Lacks: outcome.Lacks})
 		out.Close(outcome.Patience)
 		exit = outcome.Run.Verdict().Exit
 	})

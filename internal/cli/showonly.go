@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"ctestrun/internal/config/preset"
 	"ctestrun/internal/engine"
 	"ctestrun/internal/report/console"
+	"ctestrun/internal/result"
 )
 
 // showOnly serves -N, --show-only and --print-labels in ctest's own formats, which scripts parse.
@@ -41,7 +43,10 @@ func showOnly(e engine.Engine, s *config.Settings) error {
 		case s.PrintLabels:
 			fmt.Fprintf(out, "All Labels:\n  %s\n", strings.Join(slices.Sorted(maps.Keys(labels)), "\n  "))
 		default:
-			for _, i := range sel.Tests {
+			for planned, i := range sel.Tests {
+				if s.Verbose {
+					describe(out, i+1, sel.Launch(planned, s.Borrowed), sel.All[i].Labels)
+				}
 				name := console.Printable(sel.All[i].Name)
 				if sel.All[i].Disabled {
 					name += " (Disabled)"
@@ -52,6 +57,16 @@ func showOnly(e engine.Engine, s *config.Settings) error {
 		}
 	}
 	return flush(out)
+}
+
+func describe(out io.Writer, number int, launch *result.Launch, labels []string) {
+	fmt.Fprintln(out)
+	for _, line := range console.Describe(launch) {
+		fmt.Fprintf(out, "%d: %s\n", number, line)
+	}
+	if len(labels) > 0 {
+		fmt.Fprintln(out, console.Printable("Labels: "+strings.Join(labels, " ")))
+	}
 }
 
 func listPresets(s *config.Settings) error {

@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"ctestrun/internal/config"
 	"ctestrun/internal/ctest"
@@ -99,44 +97,15 @@ func (r *whyReport) fixOrder() {
 
 // resourceName names a lock or a fixture after a test.
 func (r *whyReport) resourceName(test int) string {
-	return "for-" + strings.Map(func(c rune) rune {
-		if ctest.Quote(string(c)) != string(c) {
-			return '_'
-		}
-		return c
-	}, r.Plan.Tests[test].Name)
+	return "for-" + ctest.Identifier(r.Plan.Tests[test].Name)
 }
 
-// property prints the call that gives tests a property, without losing a list that one of them has.
-// CMake sets it only on tests of the same folder, so tests of several folders get a line each.
-func (r *whyReport) property(tests []int, name string, values ...string) {
-	elements := make([]string, len(values))
-	for i, value := range values {
-		elements[i] = ctest.Element(value)
+func (r *whyReport) property(numbers []int, name string, values ...string) {
+	tests := make([]*ctest.Test, len(numbers))
+	for i, number := range numbers {
+		tests[i] = &r.Plan.Tests[number]
 	}
-	value := ctest.Quote(strings.Join(elements, ";"))
-	call := "set_tests_properties(%s PROPERTIES %s %s)"
-	var names []string
-	folders := map[string]bool{}
-	for _, number := range tests {
-		test := &r.Plan.Tests[number]
-		lists := map[string][]string{
-			"DEPENDS": test.Depends, "RESOURCE_LOCK": test.Locks, "FIXTURES_SETUP": test.FixturesSetup, "FIXTURES_REQUIRED": test.FixturesRequired,
-		}
-		if len(lists[name]) > 0 {
-			call = "set_property(TEST %s APPEND PROPERTY %s %s)"
-		}
-		names = append(names, ctest.Quote(test.Name))
-		folders[test.Dir] = true
-	}
-	if len(folders) == 1 {
-		names = []string{strings.Join(names, " ")}
-	}
-	for _, subject := range names {
-		line := fmt.Sprintf(call, subject, name, value)
-		if len(names) > 1 {
-			line += " # in the folder that adds this test"
-		}
+	for _, line := range ctest.SettingCode(tests, name, values...) {
 		r.say("  %s", console.Printable(line))
 	}
 }

@@ -215,8 +215,10 @@ func (r *whyReport) circumstances() {
 func (r *whyReport) lastFailure() {
 	failure := r.Failure.Victim
 	lines := strings.FieldsFunc(failure.Output, func(c rune) bool { return c == '\n' || c == '\r' })
-	// ctest says no more than this about an exit code.
-	if failure.Message != "Failed" && failure.Message != "" {
+	if assertion := result.FirstAssertion(failure.Output); assertion.Text != "" && strings.Contains(failure.Message, assertion.String()) {
+		lines = nil // what follows an assertion is its framework's footer
+	}
+	if failure.Message != result.KindFailed && failure.Message != "" {
 		r.say("\nIts latest failure: %s", console.Printable(failure.Message))
 	} else if len(lines) > 0 {
 		r.say("\nIts latest failure:")

@@ -88,6 +88,9 @@ func Load(flags *pflag.FlagSet, suites []string) (*Settings, error) {
 	}
 	s.Wrapped, s.MissingWrapper = len(top.wrap) > 0, l.missingWrapper
 	s.Env = top.env.With(l.expander(&l.file.top, top, &s.Suites[0], "").variables(top.env, l.file.top.env)...)
+	for _, use := range variableUse().FindAllString(l.file.text, -1) {
+		s.Borrowed = append(s.Borrowed, strings.Trim(use, "${}"))
+	}
 	if l.expansion.err != nil {
 		return nil, located(l.file.name, l.expansion.err)
 	}

@@ -23,6 +23,8 @@ type Settings struct {
 	Ctest string // a path, or a name to find on PATH
 	// Env is the whole environment for steps.
 	Env []string
+	// Borrowed names the variables that the config uses as ${NAME}.
+	Borrowed []string
 	// Wrapped says that a flag or variable puts every test under a wrapper.
 	Wrapped bool
 	// MissingWrapper is the error for a call that is to start tests, if a wrapper cannot be run.

@@ -52,8 +52,8 @@ func parseVerdict(text string, test *Test, remarks []string) (attempt result.Att
 func whyNotRun(remarks []string) result.Attempt {
 	reasons := []struct{ prefix, kind string }{
 		{"Unable to find required file", "MissingFile"},
-		{"Unable to find executable", "MissingExecutable"},
-		{"Test not available", "MissingConfiguration"},
+		{"Unable to find executable", KindMissingExecutable},
+		{"Test not available", KindMissingConfiguration},
 		{"Failed to change working directory", "MissingDirectory"},
 		{"Insufficient resources", "InsufficientResources"},
 		{"Process not started", "BadCommand"},

@@ -7,8 +7,10 @@ import (
 	"strings"
 
 	"ctestrun/internal/ctest"
+	"ctestrun/internal/ctest/pattern"
 	"ctestrun/internal/result"
 	"ctestrun/internal/result/fault"
+	"ctestrun/internal/result/phrase"
 )
 
 // emptiness finds the selections that match nothing, over all suites of a call.
@@ -19,6 +21,8 @@ type emptiness struct {
 	selected int
 	// checked tells for each pattern of checks whether any suite has such a test.
 	checked map[string]bool
+	// misread tells of patterns that were probably meant as they stand.
+	misread []string
 }
 
 func (e *emptiness) add(sel *Selection) {
@@ -37,6 +41,7 @@ func (e *emptiness) add(sel *Selection) {
 	for _, p := range sel.Suite.CheckPatterns() {
 		e.checked[p.String()] = e.checked[p.String()] || slices.ContainsFunc(sel.All, func(test ctest.Test) bool { return p.Match(test.Name) })
 	}
+	e.addMisread(sel)
 	switch {
 	case len(sel.All) == 0 && !sel.Suite.CommandsOnly:
 		e.reasons = append(e.reasons, sel.Suite.TestDir+" holds no tests; name the build folder with --test-dir")
@@ -44,6 +49,29 @@ func (e *emptiness) add(sel *Selection) {
 		e.reasons = append(e.reasons, fmt.Sprintf("suite %q selects no test", sel.Suite.Name))
 	}
 	e.selected += sel.beforeShard
+}
+
+// addMisread finds the patterns that are the very name of a test or label, and yet do not match it.
+func (e *emptiness) addMisread(sel *Selection) {
+	check := func(flag, what string, names func(*ctest.Test) []string, patterns ...*pattern.Pattern) {
+		for _, p := range patterns {
+			text := p.String()
+			if p == nil || p.Match(text) || !slices.ContainsFunc(sel.All, func(test ctest.Test) bool { return slices.Contains(names(&test), text) }) {
+				continue
+			}
+			e.misread = append(e.misread, fmt.Sprintf("there is a %s named %q, but %s takes a regular expression: write %s %s",
+				what, text, flag, flag, phrase.ShellWord("^"+pattern.Quote(text)+"$")))
+		}
+	}
+	name := func(test *ctest.Test) []string { return []string{test.Name} }
+	labels := func(test *ctest.Test) []string { return test.Labels }
+	for f := &sel.Suite.Filter; f != nil; f = f.Within {
+		check("-R", "test", name, f.Include)
+		check("-E", "test", name, f.Exclude)
+		check("-L", "label", labels, f.Labels...)
+		check("-LE", "label", labels, f.ExcludeLabels...)
+	}
+	e.misread = slices.Compact(slices.Sorted(slices.Values(e.misread)))
 }
 
 func (e *emptiness) explain(rerun bool) []string {
@@ -59,7 +87,7 @@ func (e *emptiness) explain(rerun bool) []string {
 	case rerun:
 		return []string{"no test was selected: the last run left no failed or unfinished test to rerun"}
 	}
-	return []string{"no test was selected"}
+	return []string{strings.Join(append([]string{"no test was selected"}, e.misread...), "; ")}
 }
 
 func (c *call) refuseEmpty(empty *emptiness) error {
@@ -69,8 +97,11 @@ func (c *call) refuseEmpty(empty *emptiness) error {
 	return nil
 }
 
-// idleChecks names the checks that apply to no test, as after a typo or a renaming.
-func (e *emptiness) idleChecks() (notes []string) {
+// notes names the patterns and checks that miss their tests, as after a typo or a renaming.
+func (e *emptiness) notes() (notes []string) {
+	if e.selected > 0 || len(e.reasons) > 0 {
+		notes = slices.Clone(e.misread)
+	}
 	for expr, applies := range e.checked {
 		if !applies {
 			notes = append(notes, fmt.Sprintf("the checks under `%s` did not run: no test has such a name", expr))

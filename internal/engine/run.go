@@ -15,6 +15,7 @@ import (
 	"ctestrun/internal/engine/runner"
 	"ctestrun/internal/engine/steps"
 	"ctestrun/internal/node/gpu"
+	"ctestrun/internal/plan"
 	"ctestrun/internal/report"
 	"ctestrun/internal/report/history"
 	"ctestrun/internal/report/record"
@@ -27,6 +28,7 @@ type Outcome struct {
 	// Reports are the paths that were written.
 	Reports []string
 	Starved []history.Starvation
+	Lacks   result.Lacks
 	// Patience ends when a stop leaves no more time to wait for a reader.
 	Patience context.Context
 }
@@ -50,6 +52,11 @@ type run struct {
 	logs      map[string]*treeLogs        // by test directory
 	empty     emptiness
 	scope     record.Scope
+	lacks     result.Lacks
+	// running is the suite whose tests run, and first the index of its first in the record.
+	running *Selection
+	first   int
+	plans   []*plan.Plan
 }
 
 func (c *call) newRun(watch func(result.Event)) *run {
@@ -144,6 +151,12 @@ func (r *run) emit(event result.Event) {
 		r.noticed[event.Text] = true
 	}
 	event.Time = time.Now()
+	if event.Kind == result.TestStarted && r.Verbose || event.Kind == result.TestFinished && (event.Attempt.Status == result.Failed || event.Attempt.Status == result.CutOff) {
+		// A case that a command has reported is not in the plan.
+		if test := event.Test - r.first; r.running != nil && test < len(r.running.Plan.Tests) {
+			event.Launch = r.running.Launch(test, r.Borrowed)
+		}
+	}
 	r.record.Apply(event)
 	r.watch(event)
 	for _, journal := range r.journals {
@@ -199,7 +212,7 @@ func (r *run) carryOut(choosers []chooser, graph *steps.Graph, options steps.Opt
 		}
 	}
 	if planned == len(choosers) {
-		for _, note := range r.empty.idleChecks() {
+		for _, note := range r.empty.notes() {
 			r.notice(note)
 		}
 		for _, reason := range r.empty.explain(r.RerunFailed) {
@@ -219,12 +232,13 @@ func (r *run) finish() Outcome {
 	}
 	r.updateBacklogs()
 	r.emit(result.Event{Kind: result.Ended})
-	outcome := Outcome{Run: &r.record}
+	outcome := Outcome{Run: &r.record, Lacks: r.lacks}
 	var learning sync.WaitGroup
 	var warnings []string
 	learning.Go(func() { outcome.Starved, warnings = r.learn() })
 	written, err := r.reports.Write(&r.record, true)
 	learning.Wait()
+	r.prescribe(outcome.Starved)
 	outcome.Reports = written
 	r.fail(r.Stop, err)
 	for _, warning := range append(warnings, r.reports.Detours()...) {

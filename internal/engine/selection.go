@@ -12,6 +12,7 @@ import (
 	"ctestrun/internal/config"
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/plan"
+	"ctestrun/internal/proc/environ"
 	"ctestrun/internal/report/history"
 	"ctestrun/internal/result"
 	"ctestrun/internal/result/fault"
@@ -28,6 +29,8 @@ type Selection struct {
 	// JSON is ctest's listing of the tests, if the settings ask for that.
 	JSON []byte
 
+	// env is that from which the tests start.
+	env     environ.List
 	classes map[int]string
 	shard   *result.Shard
 	// beforeShard is how many tests all shards have together.
@@ -54,6 +57,9 @@ func (c *call) choosers() (choosers []chooser, err error) {
 }
 
 func (c chooser) choose(tests []ctest.Test) plan.Selection {
+	if slices.ContainsFunc(slices.Collect(maps.Keys(c.rerun)), ctest.StandsForUnbuilt) {
+		c.rerun = nil // the cases of a program that was not built have never been named, so any test may be one
+	}
 	if c.rerun == nil && !c.suite.Models.Narrows() {
 		return plan.Select(tests, c.suite.Filter, nil)
 	}
@@ -100,7 +106,7 @@ func (c *call) selectTests(chooser chooser, tree *ctest.Tree, past *history.Hist
 		}
 	}
 	commands := commandTests(chooser.suite)
-	sel := &Selection{Selection: chooser.choose(tree.Tests), Suite: chooser.suite, All: append(tree.Tests, commands...), Version: tree.Version}
+	sel := &Selection{Selection: chooser.choose(tree.Tests), Suite: chooser.suite, All: append(tree.Tests, commands...), Version: tree.Version, env: tree.Env()}
 	for _, i := range chooser.choose(commands).Tests {
 		sel.Tests = append(sel.Tests, len(tree.Tests)+i)
 	}

@@ -50,7 +50,10 @@ func (r *run) runSuite(c chooser, done steps.Results) (planned bool) {
 		r.noteSelection(c, sel)
 		skipUnmet(sel, r.have(tree.Env()))
 		tree.Tests, sel.All = nil, nil // the plan has its own copy, and a large tree is much of our memory
+		r.running, r.first = sel, len(r.record.Tests)
 		r.runPlan(ctx, c.suite, tree, sel.Plan)
+		r.noteLacks(tree, sel.Plan, r.record.Tests[r.first:])
+		r.running, r.plans = nil, append(r.plans, sel.Plan)
 	} else if failedStep == "" {
 		r.fail(listing, err)
 		if len(r.record.Problems) == problems && len(r.Suites) > 1 {

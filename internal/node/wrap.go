@@ -21,7 +21,7 @@ func (j *job) wrapTests() {
 		if len(rules.Wrap) == 0 || test.Disabled {
 			continue
 		}
-		wrap := withValgrindDefaults(rules.Wrap)
+		wrap := WithValgrindDefaults(rules.Wrap)
 		if rules.Command != nil {
 			rules.Command.Wrap = wrap
 		} else if program, ok := j.startable(test); ok {
@@ -66,8 +66,8 @@ func valgrindIn(wrap []string) int {
 	return slices.IndexFunc(wrap, func(word string) bool { return filepath.Base(word) == "valgrind" && !strings.Contains(word, "=") })
 }
 
-// withValgrindDefaults has valgrind look for leaks and fail on an error. The user's flags come later, and so win.
-func withValgrindDefaults(wrap []string) []string {
+// WithValgrindDefaults has valgrind look for leaks and fail on an error. The user's flags come later, and so win.
+func WithValgrindDefaults(wrap []string) []string {
 	at := valgrindIn(wrap) + 1
 	if at == 0 {
 		return wrap

@@ -45,6 +45,8 @@ type Event struct {
 	Attempt   *Attempt   `json:"attempt,omitempty"`
 	Step      *Step      `json:"step,omitempty"`
 	Leftovers []Leftover `json:"leftovers,omitempty"`
+	// Launch comes with a test's failure, and under --verbose with its start.
+	Launch *Launch `json:"-"`
 }
 
 // Apply folds an event into the run.

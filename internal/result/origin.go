@@ -16,3 +16,10 @@ type Build struct {
 	Config string `json:"config,omitempty"` // ctest's -C
 	Name   string `json:"name,omitempty"`   // the BuildName in ctest's own report
 }
+
+// Lacks is what kept the tests of a run's trees from running at all.
+type Lacks struct {
+	// Configs are those of a tree that needs -C, the likeliest first.
+	Configs []string
+	Unbuilt []Build
+}

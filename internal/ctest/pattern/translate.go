@@ -18,8 +18,8 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	return fmt.Sprintf("invalid pattern %#q: %s at character %d; %s",
-		e.Expr, e.Reason, utf8.RuneCountInString(e.Expr[:e.Offset])+1, e.Hint)
+	return fmt.Sprintf("invalid pattern %#q: %s at character %d; %s. To match it as it stands, write %#q",
+		e.Expr, e.Reason, utf8.RuneCountInString(e.Expr[:e.Offset])+1, e.Hint, Quote(e.Expr))
 }
 
 // translator parses ctest's dialect by recursive descent and writes Go's.

@@ -19,6 +19,8 @@ import (
 // mostFruitless is how many jobs in a row may end without a result, as when a test keeps emptying the temporary folder.
 const mostFruitless = 200
 
+const kindFixtureFailed = "FixtureFailed"
+
 // job is what a pass knows about one ctest process. Its reports give tests by their position in Tests.
 type job struct {
 	*sched.Job
@@ -208,7 +210,7 @@ func (p *pass) takeResources(node int, spec string) {
 
 // block gives a test the result that ctest would, when its fixture has failed.
 func (p *pass) block(blocked sched.Blocked) {
-	attempt := result.Attempt{Status: result.NotStarted, Kind: "FixtureFailed", Message: "Failed test dependencies:", Retry: p.retry}
+	attempt := result.Attempt{Status: result.NotStarted, Kind: kindFixtureFailed, Message: "Failed test dependencies:", Retry: p.retry}
 	for _, setup := range blocked.Setups {
 		attempt.Message += " " + p.plan.Tests[setup].Name
 	}

@@ -75,9 +75,13 @@ func (r *Runner) Run(ctx context.Context, p *plan.Plan, files Files) (logs []str
 	runnable := p.Runnable()
 	for todo, waiting := runnable, len(runnable); len(todo) > 0 && !s.stopped(); {
 		s.runPass(todo, 0)
-		for retry := 1; retry <= p.Retries && len(s.failed(runnable)) > 0 && !s.broken && !s.stopped(); retry++ {
+		for retry := 1; retry <= p.Retries && !s.broken; retry++ {
+			due := s.worthRetrying(s.failed(runnable))
+			if len(due) == 0 || s.stopped() {
+				break
+			}
 			r.Sweep()
-			s.runPass(s.failed(runnable), retry)
+			s.runPass(due, retry)
 		}
 		// --stop-on-failure holds tests back, and they are due if the failure was a flaky one.
 		// A round that reached none of them would only repeat itself.

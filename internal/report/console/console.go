@@ -18,9 +18,11 @@ type Options struct {
 	// Quiet prints nothing, as with ctest -Q. Log is still written.
 	Quiet           bool
 	OutputOnFailure bool
-	Color           string              // auto (or empty), always or never
-	Log             io.Writer           // if set, gets a copy without colour, progress or CI markup
-	Getenv          func(string) string // nil reads the process's environment
+	// Repeats says that tests run many times, so that equal results are to be counted.
+	Repeats bool
+	Color   string              // auto (or empty), always or never
+	Log     io.Writer           // if set, gets a copy without colour, progress or CI markup
+	Getenv  func(string) string // nil reads the process's environment
 }
 
 const (
@@ -44,6 +46,8 @@ type Console struct {
 	over     bool   // the run has ended: no more progress is shown
 	fold     string // the title of the open folded section
 	folds    int    // how many have been opened
+	// causes holds the first test that failed for each shared cause.
+	causes map[string]int
 }
 
 // New returns a Console that writes to out. The caller must Close it.
@@ -56,7 +60,7 @@ func start(out io.Writer, size func() (columns, rows int), o Options) *Console {
 	if o.Getenv == nil {
 		o.Getenv = os.Getenv
 	}
-	c := &Console{options: o, ci: detectCI(o.Getenv)}
+	c := &Console{options: o, ci: detectCI(o.Getenv), causes: map[string]int{}}
 	capable := size != nil && o.Getenv("TERM") != "dumb"
 	c.style.color = wantsColor(o, capable)
 	if capable && c.ci == noCI {

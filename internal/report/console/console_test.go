@@ -121,7 +121,7 @@ func eventfulRun(p *player) {
 	p.send(result.Event{Kind: result.Ended})
 	p.Summary(&p.run, Closing{
 		Reports: []string{"build/results.xml"},
-		Starved: []history.Starvation{{Tests: []string{"spin_a", "spin b"}, Processors: 2}},
+		Starved: []history.Starvation{{Tests: []string{"spin_a", "spin b"}, Fix: []string{`set_tests_properties(spin_a "spin b" PROPERTIES PROCESSORS 2)`}}},
 	})
 }
 

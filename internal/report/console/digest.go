@@ -16,6 +16,8 @@ type digest struct {
 	counts  result.Counts
 	// failures are the steps, then the tests, that failed, could not run or were cut off.
 	failures []finding
+	// causes are the failures, with one standing for all that share its cause.
+	causes []finding
 	// flaky holds the last failed attempt of each flaky test.
 	flaky           []finding
 	notRun, skipped []group
@@ -27,6 +29,8 @@ type finding struct {
 	attempt *result.Attempt
 	test    *result.Test // nil for a step
 	log     string       // a step's log file
+	index   int          // the test's, in the run
+	alike   *group       // the tests that it stands for, if it does
 }
 
 // group is the tests that share a reason for not running.
@@ -48,7 +52,7 @@ func digestOf(run *result.Run) *digest {
 		switch outcome := t.Outcome(); outcome.Status {
 		case result.Passed:
 			if t.Flaky() {
-				d.flaky = append(d.flaky, finding{name: testName(t), attempt: lastFailure(t), test: t})
+				d.flaky = append(d.flaky, finding{name: testName(t), attempt: lastFailure(t), test: t, index: i})
 			}
 		case result.Skipped:
 			why := reason(&outcome)
@@ -57,9 +61,10 @@ func digestOf(run *result.Run) *digest {
 			why := reason(&outcome)
 			notRun[why] = append(notRun[why], testName(t))
 		default:
-			d.failures = append(d.failures, finding{name: testName(t), attempt: &t.Attempts[t.Deciding()], test: t})
+			d.failures = append(d.failures, finding{name: testName(t), attempt: &t.Attempts[t.Deciding()], test: t, index: i})
 		}
 	}
+	d.causes = byCause(d.failures)
 	d.notRun, d.skipped = largestFirst(notRun), largestFirst(skipped)
 	return d
 }

@@ -1,8 +1,11 @@
 package console
 
 import (
+	"cmp"
 	"fmt"
+	"hash/crc32"
 	"strings"
+	"unicode"
 
 	"ctestrun/internal/result"
 	"ctestrun/internal/result/phrase"
@@ -26,7 +29,9 @@ func (c *Console) Event(e result.Event) {
 	case result.TestOutput:
 		c.streamOutput("Test output", c.progress.tests[e.Test].name, e.Text)
 	case result.TestFinished:
-		c.testFinished(&c.progress.tests[e.Test], e.Attempt)
+		c.testFinished(&e)
+	case result.TestStarted:
+		c.testStarted(&e)
 	case result.TestMooted:
 		c.print(c.style.line(red, "Not cleared", c.progress.tests[e.Test].name+c.style.remark(Printable(e.Text))))
 	case result.StepStarted:
@@ -84,18 +89,55 @@ func (c *Console) passBegan(e *result.Event) {
 	c.print(c.style.line(cyan, label, text))
 }
 
-func (c *Console) testFinished(t *testState, a *result.Attempt) {
-	if a.Status == result.NotStarted {
-		return // a deadline can leave thousands; the summary groups them
-	}
-	c.print(c.style.attemptLine(c.style.paint(dim, c.progress.position())+" "+t.name, a))
-	if c.options.OutputOnFailure && !c.options.Verbose && !a.Status.OK() {
-		title := "Output of " + t.name
-		for line := range strings.Lines(a.Output) {
-			c.printFolded(title, outputIndent+c.outputLine(strings.TrimSuffix(line, "\n")))
+func (c *Console) testStarted(e *result.Event) {
+	if t := &c.progress.tests[e.Test]; e.Launch != nil && t.runs == 0 {
+		for _, line := range Describe(e.Launch) {
+			c.streamOutput("Test output", t.name, line)
 		}
 	}
 }
+
+func (c *Console) testFinished(e *result.Event) {
+	t, a := &c.progress.tests[e.Test], *e.Attempt
+	t.launch = cmp.Or(e.Launch, t.launch)
+	if a.Status == result.NotStarted {
+		return // a deadline can leave thousands; the summary groups them
+	}
+	name, before := t.name, t.last
+	if t.runs, t.last = t.runs+1, a.Status; c.options.Repeats && t.runs > 1 {
+		if a.Status == before && t.lastRetry == a.Retry {
+			return // the summary counts them
+		}
+		name += fmt.Sprintf(", run %d", t.runs)
+	}
+	t.lastRetry = a.Retry
+	if cause := sharedCause(&a); cause != "" {
+		first, known := c.causes[cause]
+		switch {
+		case !known:
+			c.causes[cause] = e.Test
+		case first != e.Test && a.Status == result.Error:
+			return // likewise
+		case first != e.Test:
+			a.Message = "same cause as " + c.progress.tests[first].name
+		}
+	}
+	c.print(c.style.attemptLine(c.style.paint(dim, c.progress.position())+" "+name, &a))
+	if c.options.OutputOnFailure && !c.options.Verbose && !a.Status.OK() && !t.hasShown(e.Attempt) {
+		t.printed = gist(e.Attempt)
+		for line := range strings.Lines(a.Output) {
+			c.printFolded("Output of "+t.name, outputIndent+c.outputLine(strings.TrimSuffix(line, "\n")))
+		}
+	}
+}
+
+// gist is equal for failures whose output differs only in numbers, as times and process ids make it.
+func gist(a *result.Attempt) uint32 {
+	words := strings.Join(strings.FieldsFunc(a.Output, unicode.IsDigit), "")
+	return crc32.ChecksumIEEE([]byte(words+result.FirstAssertion(a.Output).String())) | 1
+}
+
+func (t *testState) hasShown(a *result.Attempt) bool { return t.printed != 0 && t.printed == gist(a) }
 
 // streamOutput prints a line as it arrives, after the name of its source.
 func (c *Console) streamOutput(title, name, line string) {

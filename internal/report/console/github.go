@@ -23,7 +23,7 @@ const gitHubTailLines = 20
 
 func (c *Console) reportToGitHub(d *digest) {
 	c.closeFold()
-	c.annotate("error", "failed", d.failures, d.verdict)
+	c.annotate("error", "failed", d.causes, d.verdict)
 	c.annotate("warning", "is flaky", d.flaky, result.Verdict{})
 	if path := c.options.Getenv("GITHUB_STEP_SUMMARY"); path != "" {
 		if err := appendJobSummary(path, d); err != nil {
@@ -42,6 +42,9 @@ func (c *Console) annotate(level, predicate string, findings []finding, v result
 	}
 	shown, more := first(findings, room)
 	for _, f := range shown {
+		if f.alike != nil {
+			f.name = phrase.SomeOf(f.alike.names, 1)
+		}
 		properties := "title=" + escapeProperty(phrase.Clip(f.name, 200)+" "+predicate)
 		if file, line := sourceLocation(f.attempt.Output, c.options.Getenv("GITHUB_WORKSPACE")); file != "" {
 			properties += ",file=" + escapeProperty(Printable(file)) + ",line=" + line

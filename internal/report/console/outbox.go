@@ -30,6 +30,7 @@ type outbox struct {
 	mu       sync.Mutex
 	pending  []byte
 	dropped  int
+	lossy    bool // it has dropped a line at some time
 	lossless bool
 	closed   bool
 }
@@ -56,7 +57,7 @@ func (o *outbox) add(line string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if len(o.pending) >= backlogLimit && !o.lossless {
-		o.dropped++
+		o.dropped, o.lossy = o.dropped+1, true
 		return
 	}
 	if len(o.pending) == 0 {
@@ -76,11 +77,13 @@ func signal(c chan<- struct{}) {
 }
 
 // keepAll lifts the limit, for the summary: that has its own bound and must not be lost.
-func (o *outbox) keepAll() {
+// It reports whether all lines so far were kept.
+func (o *outbox) keepAll() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.admitLoss()
 	o.lossless = true
+	return !o.lossy
 }
 
 func (o *outbox) admitLoss() {

@@ -31,7 +31,12 @@ type progress struct {
 
 type testState struct {
 	name   string
-	status result.Status // empty until it has one
+	status result.Status  // empty until it has one
+	launch *result.Launch // once it has failed
+	// runs counts its results, and last and lastRetry are of the latest.
+	runs, lastRetry int
+	last            result.Status
+	printed         uint32 // the gist of the output that was last shown for it, or 0
 }
 
 // activity is a running test or step.

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"ctestrun/internal/ctest"
 	"ctestrun/internal/report/history"
 	"ctestrun/internal/result"
 	"ctestrun/internal/result/phrase"
@@ -15,6 +14,7 @@ import (
 type Closing struct {
 	Reports []string // the paths that were written
 	Starved []history.Starvation
+	Lacks   result.Lacks
 }
 
 // The summary stays a few hundred lines long, however much went wrong.
@@ -35,10 +35,13 @@ func (c *Console) Summary(run *result.Run, s Closing) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.over = true
-	c.out.keepAll()
-	c.log.keepAll()
+	if shown, logged := c.out.keepAll(), c.log.keepAll(); !shown || !logged {
+		for i := range c.progress.tests {
+			c.progress.tests[i].printed = 0
+		}
+	}
 
-	c.printFailureOutput(d.failures)
+	c.printFailureOutput(d.causes)
 	if c.ci == gitHub {
 		c.reportToGitHub(d)
 	}
@@ -46,11 +49,20 @@ func (c *Console) Summary(run *result.Run, s Closing) {
 	c.print(c.style.timedLine(bold, "Summary", run.Duration, d.tally(c.style)))
 	printSome(c, run.Steps, maxListed, func(step result.Step) { c.print(c.style.stepLine(&step)) })
 	c.printGroups(yellow, "SKIP", d.skipped)
+	if c.options.Repeats {
+		c.printRepeats(run)
+	}
 	c.printFlaky(d)
 	printSome(c, s.Starved, maxRemarks, c.printStarvation)
 	c.printLeftovers(run.Leftovers)
-	failedTests := slices.DeleteFunc(slices.Clone(d.failures), func(f finding) bool { return f.test == nil })
-	printSome(c, failedTests, maxListed, func(f finding) { c.print(c.failureLine(f)) })
+	failedTests := slices.DeleteFunc(slices.Clone(d.causes), func(f finding) bool { return f.test == nil })
+	printSome(c, failedTests, maxListed, func(f finding) {
+		if tone, label := statusLabel(f.attempt); f.alike != nil {
+			c.print(c.style.line(tone, label, f.alike.describe(c.style)))
+		} else {
+			c.print(c.failureLine(f))
+		}
+	})
 	c.printGroups(red, "NOT RUN", d.notRun)
 	// In a run that came to nothing else, the problems stand right above.
 	if len(run.Tests)+len(run.Steps) > 0 || c.progress.start.IsZero() {
@@ -59,14 +71,46 @@ func (c *Console) Summary(run *result.Run, s Closing) {
 	for _, path := range s.Reports {
 		c.print(c.style.line(cyan, "Report", Printable(path)))
 	}
+	c.printFixes(s.Lacks)
 	if d.counts.Failed+d.counts.Errors > 0 && c.knowsTree(run) {
-		c.print(c.style.line(cyan, "Rerun", CommandLine(slices.Concat([]string{"ctestrun"}, run.Rerun, []string{"--rerun-failed"})...)))
+		c.printNextSteps(d, s.Lacks)
 	}
 	if d.verdict.Exit == result.ExitOK {
 		c.print(strings.TrimRight(c.style.line(green, "Passed", ""), " "))
 	} else {
 		c.print(c.style.line(red, "Failed", fmt.Sprintf("with exit %d: %s", d.verdict.Exit, Printable(d.verdict.Reason))))
 	}
+}
+
+func (c *Console) printNextSteps(d *digest, lacks result.Lacks) {
+	stuck := slices.IndexFunc(d.failures, func(f finding) bool {
+		a := f.attempt
+		return f.test != nil && f.test.Parent == "" && (a.Crashed() || a.Kind == result.KindTimeout || a.Stacks != "")
+	})
+	if stuck >= 0 {
+		c.print(c.style.line(cyan, "Debug", debugCommand(d.run, d.failures[stuck].test)))
+	}
+	argv := append([]string{"ctestrun"}, d.run.Rerun...)
+	if len(lacks.Configs) > 0 {
+		argv = append(argv, "-C", lacks.Configs[0])
+	}
+	c.print(c.style.line(cyan, "Rerun", CommandLine(append(argv, "--rerun-failed")...)))
+}
+
+// live is what the console has seen of a finding's test. It is empty for a step, and for a run that was read from a file.
+func (c *Console) live(f finding) *testState {
+	if f.test == nil || f.index >= len(c.progress.tests) {
+		return &testState{}
+	}
+	return &c.progress.tests[f.index]
+}
+
+// unseenOutput is the finding's output, unless --output-on-failure has printed it.
+func (c *Console) unseenOutput(f finding) string {
+	if c.live(f).hasShown(f.attempt) {
+		return ""
+	}
+	return f.attempt.Output
 }
 
 // knowsTree is false for a run read from JUnit files, which no command can take up again.
@@ -93,15 +137,24 @@ func (c *Console) failureLine(f finding) string {
 
 func (c *Console) printFailureOutput(failures []finding) {
 	talkative := slices.DeleteFunc(slices.Clone(failures), func(f finding) bool {
-		return strings.TrimSpace(f.attempt.Output) == "" && f.attempt.Stacks == "" && f.log == ""
+		if f.alike != nil && f.attempt.Status == result.Error {
+			return true
+		}
+		return strings.TrimSpace(c.unseenOutput(f)) == "" && c.live(f).launch == nil && f.attempt.Stacks == "" && f.log == ""
 	})
 	shown, more := first(talkative, maxDetailed)
 	for _, f := range shown {
 		c.print("")
 		c.print(c.failureLine(f))
 		share := min(maxTailLines, detailedLines/len(shown))
-		c.printTail(outputIndent, f.attempt.Output, share, func(line string) { c.printFolded("Output of "+f.name, line) })
+		c.printTail(outputIndent, c.unseenOutput(f), share, func(line string) { c.printFolded("Output of "+f.name, line) })
 		c.printStacks(outputIndent, f.attempt.Stacks, share)
+		if launch := c.live(f).launch; launch != nil {
+			c.print(c.style.line(cyan, "By hand", byHand(launch)))
+		}
+		if f.alike != nil {
+			c.print(c.style.line(red, "Likewise", phrase.SomeOf(f.alike.names[1:], maxRemarks)))
+		}
 		if f.log != "" {
 			c.print(c.style.line(cyan, "Log", Printable(f.log)))
 		}
@@ -133,7 +186,7 @@ func (c *Console) printFlaky(d *digest) {
 	printSome(c, d.flaky, maxRemarks, func(f finding) {
 		c.print(c.style.timedLine(yellow, "FLAKY", f.attempt.Duration, c.style.paint(bold, f.name)+c.style.remark(cause(f.attempt))))
 		share := flakyLines / min(max(2, len(d.flaky)), maxRemarks)
-		c.printTail(continued, f.attempt.Output, share, c.print)
+		c.printTail(continued, c.unseenOutput(f), share, c.print)
 		c.printStacks(continued, f.attempt.Stacks, min(share, briefStackLines))
 		if c.knowsTree(d.run) {
 			c.print(continued + "find the cause: " + whyCommand(d.run, f.test))
@@ -141,12 +194,28 @@ func (c *Console) printFlaky(d *digest) {
 	})
 }
 
-// whyCommand keeps those of the run's arguments that locate its build tree.
 func whyCommand(run *result.Run, t *result.Test) string {
-	argv := []string{"ctestrun", "why"}
+	return commandFor([]string{"ctestrun", "why"}, run, t)
+}
+
+// debugCommand must say more, since it does not read the last run.
+func debugCommand(run *result.Run, t *result.Test) string {
+	argv := []string{"ctestrun", "debug"}
+	if t.Suite != "" {
+		argv = append(argv, "--suite", t.Suite)
+	}
+	if t.Class != "" {
+		argv = append(argv, "--class", t.Class)
+	}
+	return commandFor(argv, run, t, "-C", "--build-config", "--ctest", "--variant", "--set", "--gpus", "--resource-spec-file", "--test-arg")
+}
+
+// commandFor completes a command about one test with those of the run's arguments that locate its build tree, and the further ones named.
+func commandFor(argv []string, run *result.Run, t *result.Test, further ...string) string {
+	wanted := append(further, "--test-dir", "--config", "--preset", "--presets-file")
 	for i, arg := range run.Rerun {
 		flag, _, joined := strings.Cut(arg, "=")
-		if !slices.Contains([]string{"--test-dir", "--config", "--preset", "--presets-file"}, flag) {
+		if !slices.Contains(wanted, flag) {
 			continue
 		}
 		argv = append(argv, arg)
@@ -161,10 +230,12 @@ func whyCommand(run *result.Run, t *result.Test) string {
 }
 
 func (c *Console) printStarvation(s history.Starvation) {
-	names, arguments := make([]string, len(s.Tests)), make([]string, len(s.Tests))
-	for i, name := range s.Tests {
-		names[i], arguments[i] = Printable(name), ctest.Quote(name)
+	text := Printable(phrase.SomeOf(s.Tests, 5)) + " had to wait for cores."
+	if len(s.Fix) > 0 {
+		text += " To fix it, add to CMakeLists.txt:"
 	}
-	c.print(c.style.line(yellow, "STARVED", phrase.SomeOf(names, 5)+" had to wait for cores. To fix it, add to CMakeLists.txt:"))
-	c.print(continued + Printable(fmt.Sprintf("set_tests_properties(%s PROPERTIES PROCESSORS %d)", strings.Join(arguments, " "), s.Processors)))
+	c.print(c.style.line(yellow, "STARVED", text))
+	for _, line := range s.Fix {
+		c.print(continued + Printable(line))
+	}
 }

@@ -79,6 +79,8 @@ func (u *cpuUsage) after(a result.Attempt, fared contention) *cpuUsage {
 type Starvation struct {
 	Tests      []string
 	Processors int
+	// Fix is the CMake code that declares them. Starved leaves it to the caller.
+	Fix []string
 }
 
 // Starved returns the tests of a run that declaring PROCESSORS is likely to

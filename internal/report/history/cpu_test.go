@@ -77,12 +77,12 @@ func TestStarvedNamesOnlyTestsThatTheFixShouldHelp(t *testing.T) {
 		run    *result.Run
 		want   []Starvation
 	}{
-		"each other":             {&History{}, pair(starved(40 * s)), []Starvation{{[]string{"a", "b"}, 2}}},
+		"each other":             {&History{}, pair(starved(40 * s)), []Starvation{{Tests: []string{"a", "b"}, Processors: 2}}},
 		"too short to matter":    {&History{}, pair(starved(s / 4)), nil},
 		"no sign of harm":        {&History{}, besideOneThread, nil},
-		"known harm":             {learned(alone(free(s))), besideOneThread, []Starvation{{[]string{"a"}, 2}}},
+		"known harm":             {learned(alone(free(s))), besideOneThread, []Starvation{{Tests: []string{"a"}, Processors: 2}}},
 		"known to be harmless":   {learned(pair(free(s))), pair(starved(2 * s)), nil},
-		"harmless by its retry":  {&History{}, retried, []Starvation{{[]string{"b"}, 2}}},
+		"harmless by its retry":  {&History{}, retried, []Starvation{{Tests: []string{"b"}, Processors: 2}}},
 		"starved despite a hint": {learned(pair(starved(40 * s))), pair(starved(40 * s)), nil},
 		"-j far above the cores": {&History{}, oversubscribed, nil},
 	} {
