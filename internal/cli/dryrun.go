@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,8 +40,11 @@ func dryRun(e engine.Engine, s *config.Settings) error {
 		fmt.Fprintf(out, "  ctest %s, parallel level %d, serial retries %d, deadline %s\n  report %s\n  %s, the most urgent first\n",
 			sel.Version, suite.Parallel, suite.Retries, describeLimit(s.Deadline, suite.Deadline), console.Printable(suite.JUnit), phrase.Count(len(sel.Tests), "test"))
 		for _, i := range sel.Order() {
-			fmt.Fprintln(out, "   ", console.Printable(describeTest(&sel.Plan.Tests[i], &sel.Plan.Rules[i])))
+			fmt.Fprintln(out, "   ", console.Printable(describeTest(&sel.Plan.Tests[i], &sel.Plan.Rules[i])+describeRules(suite.RulesFor(&sel.Plan.Tests[i]))))
 		}
+	}
+	for _, note := range preview.Notes {
+		fmt.Fprintln(out, "Note:", console.Printable(note))
 	}
 	return cmp.Or(flush(out), preview.Empty)
 }
@@ -70,4 +74,12 @@ func describeTest(test *ctest.Test, rules *plan.Rules) string {
 		line += "  (batched)"
 	}
 	return line
+}
+
+func describeRules(rules []*config.Rule) string {
+	var parts []string
+	for _, rule := range rules {
+		parts = append(parts, "  ["+rule.Line+" "+strings.Join(rule.Keys, ", ")+"]")
+	}
+	return strings.Join(slices.Compact(parts), "")
 }

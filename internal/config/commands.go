@@ -113,7 +113,7 @@ func (f *file) decodeCommand(name string, n node) Command {
 		"mpirun":      each(&c.Mpirun, node.text),
 		"nodes":       one(&c.Nodes, parsed(parsePositive)),
 		"interfaces":  each(&c.Interfaces, node.text),
-	}, ruleFields(&c.Checks))
+	}, checkFields(&c.Checks))
 	n.check(c.Validate())
 	return c
 }
@@ -135,8 +135,8 @@ func decodeRequirements(n node) command.Requirements {
 	return r
 }
 
-// ruleFields has the readers of the checks on a test. Each rule is validated on its own, so that a mistake gets its line.
-func ruleFields(rules *check.Rules) fields {
+// checkFields has the readers of the checks on a test. Each rule is validated on its own, so that a mistake gets its line.
+func checkFields(rules *check.Rules) fields {
 	texts := func(field *[]string, alone func([]string) check.Rules) func(node) {
 		return each(field, func(n node) string {
 			n.check(alone([]string{n.text()}).Validate())

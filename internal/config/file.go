@@ -41,7 +41,7 @@ type file struct {
 type modelExtras struct {
 	needs  []steps.Request
 	params params
-	batch  *bool
+	batch  *Rule
 }
 
 func readFile(path, cwd string) (*file, error) {
@@ -86,7 +86,7 @@ func decodeFile(path, cwd, text string) (*file, error) {
 				"min-time-limit": one(&f.timeLimitVariable, variableName),
 			})
 		},
-	}, f.sectionFields(&f.top), f.flatFields(&f.top, 0))
+	}, f.sectionFields(&f.top), f.ruleFields(&f.top), f.flatFields(&f.top, 0))
 	for _, check := range f.references {
 		if top.doc.err == nil {
 			check()
@@ -181,7 +181,7 @@ func (f *file) decodeModel(name string, n node) {
 		"exclude": each(&model.Exclude, namePattern),
 		"needs":   each(&extras.needs, f.decodeRequest),
 		"params":  one(&extras.params, decodeParams),
-		"batch":   optional(&extras.batch, parsed(parseBool)),
+		"batch":   optional(&extras.batch, func(n node) Rule { return batchRule(n, parsed(parseBool)(n)) }),
 	})
 	if len(model.Include)+len(model.Exclude) == 0 {
 		n.failf("`include: .` selects every test", "a model needs include or exclude")

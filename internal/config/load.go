@@ -141,6 +141,12 @@ func (s *Settings) raiseTimeLimits(variable string) error {
 		suite := &s.Suites[i]
 		raise(&suite.Deadline, s.Deadline == 0)
 		raise(&suite.Options.Timeout, false)
+		for j := range suite.book.rules {
+			if e := &suite.book.rules[j].effect; e.Timeout != nil {
+				e.Timeout = new(*e.Timeout) // suites share it
+				raise(e.Timeout, false)
+			}
+		}
 		for j := range suite.Commands {
 			raise(&suite.Commands[j].Timeout, true)
 		}

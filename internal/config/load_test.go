@@ -334,7 +334,7 @@ checks: {.: {no-files: "{root}/*.so"}}`)
 	t.Chdir(filepath.Join(dir, "p [1]{a}"))
 	s := suite(t, "")
 	want(t, s.Requires.Unmet(command.Have{}), "")
-	found, err := check.Find(".", s.ChecksFor("test").NoFiles[0])
+	found, err := check.Find(".", effect(s, "test").Checks.NoFiles[0])
 	want(t, found, []string{filepath.Join(dir, "p [1]{a}", "lib.so")})
 	want(t, err, nil)
 }
@@ -378,14 +378,14 @@ suites:
   s: {label-regex: gpu, checks: {.: {must: done}}, estimates: {Server.*Proxy: 5}, batch: false}`)
 	top, s := suite(t, ""), suite(t, "s -L quick")
 	want(t, fmt.Sprint(s.Filter.Within.Labels, s.Filter.Labels), "[ci gpu] [quick]")
-	want(t, s.LocksFor("ServerProxy"), []string{"port", "disk"})
-	want(t, s.LocksFor("MyServer"), nil)
-	want(t, s.ChecksFor("Server").Must, []string{"ready", "done"})
-	want(t, fmt.Sprint(s.Estimate("Server.Slow"), s.Estimate("Server.Slower"), s.Estimate("ServerProxy"), s.Estimate("a.bc")), "1h0m0s 1m0s 5s 0s")
+	want(t, effect(s, "ServerProxy").Locks, []string{"port", "port", "disk"})
+	want(t, effect(s, "MyServer").Locks, nil)
+	want(t, effect(s, "Server").Checks.Must, []string{"ready", "done"})
+	want(t, fmt.Sprint(effect(s, "Server.Slow").Estimate, effect(s, "Server.Slower").Estimate, effect(s, "ServerProxy").Estimate, effect(s, "a.bc").Estimate), "1h0m0s 1m0s 5s <nil>")
 
 	batched := func(s *Suite) (names []string) {
 		for _, test := range []ctest.Test{{Name: "Plain"}, {Name: "Fast", Labels: []string{"fast"}}, {Name: "Pure"}, {Name: "PureShy"}} {
-			if s.Batches(&test) {
+			if *s.EffectOn(&test, "").Batch {
 				names = append(names, test.Name)
 			}
 		}

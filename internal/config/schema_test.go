@@ -30,6 +30,10 @@ func read(t *testing.T, path string) string {
 	return string(text)
 }
 
+func pages(t *testing.T, names ...string) string {
+	return strings.Join(mapped(names, func(name string) string { return read(t, filepath.Join(testkit.Root(t), "docs", name)) }), "")
+}
+
 func decodeText(text string) error {
 	_, err := decodeFile("c.yaml", ".", text)
 	return err
@@ -38,7 +42,7 @@ func decodeText(text string) error {
 // TestSchemaHasTheDecodersKeys puts a foreign key into each mapping that the schema
 // describes. The decoder then lists the keys that it knows there.
 func TestSchemaHasTheDecodersKeys(t *testing.T) {
-	manual := read(t, filepath.Join(testkit.Root(t), "docs", "config.md")) + read(t, filepath.Join(testkit.Root(t), "docs", "flags.md"))
+	manual := pages(t, "config.md", "rules.md", "flags.md")
 	type place func(value any) any
 	mappings := 0
 	var walk func(s *jsonschema.Schema, at place)
@@ -96,7 +100,7 @@ func TestShippedConfigsAndExamplesAreValid(t *testing.T) {
 	paths, err := filepath.Glob(filepath.Join(root, "configs", "*.yaml"))
 	want(t, err, nil)
 	texts := mapped(paths, func(path string) string { return read(t, path) })
-	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(read(t, filepath.Join(root, "docs", "config.md")), -1) {
+	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(pages(t, "config.md", "rules.md"), -1) {
 		texts = append(texts, block[1])
 	}
 	if len(paths) == 0 || len(texts) == len(paths) {
@@ -116,6 +120,7 @@ func TestSchemaAndDecoderRefuseAlike(t *testing.T) {
 	for _, text := range []string{
 		"parallle: 2", "parallel: -1", "deadline: soon", "deadline: '10:00'", "test-dir: [a]", "verbose: loud", "repeat: always",
 		"models: [a]", "commands: {a: {}}", "commands: {a: {run: []}}", "suites: {a: {grace: 1}}", "env: [A]", "version: 2",
+		"tests: [{match: a, at-once: 0}]", "tests: [{retry: 1}]", "tests: [a]",
 	} {
 		var value any
 		want(t, yaml.Unmarshal([]byte(text), &value), nil)

@@ -7,7 +7,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"ctestrun/internal/command"
-	"ctestrun/internal/command/check"
 	"ctestrun/internal/ctest/pattern"
 	"ctestrun/internal/engine/steps"
 )
@@ -26,10 +25,7 @@ type section struct {
 	commands []Command
 	requires command.Requirements
 
-	checks      []byPattern[check.Rules]
-	locks       []byPattern[string]
-	estimates   estimates
-	batchLabels []*pattern.Pattern
+	tests, shortForms, batch []Rule
 }
 
 func (f *file) decodeSuite(name string, n node) {
@@ -51,7 +47,7 @@ func (f *file) decodeSuite(name string, n node) {
 			key.failf("move it to the top level", "%s holds for a whole call, not for one suite", key.Value)
 		}
 	}
-	n.decode(own, flat)
+	n.decode(own, f.ruleFields(s), flat)
 	f.suites = append(f.suites, s)
 }
 
@@ -85,54 +81,17 @@ func (f *file) flatFields(s *section, wanted traits) fields {
 // sectionFields has the readers of what a suite and the top level both may hold.
 func (f *file) sectionFields(s *section) fields {
 	return fields{
-		"env":       one(&s.env, decodeEnv),
-		"params":    one(&s.params, decodeParams),
-		"needs":     each(&s.needs, f.decodeRequest),
-		"requires":  one(&s.requires, decodeRequirements),
-		"estimates": one(&s.estimates, decodeEstimates),
-		"wrap":      optional(&s.wrap, f.decodeWrapper),
+		"env":      one(&s.env, decodeEnv),
+		"params":   one(&s.params, decodeParams),
+		"needs":    each(&s.needs, f.decodeRequest),
+		"requires": one(&s.requires, decodeRequirements),
+		"wrap":     optional(&s.wrap, f.decodeWrapper),
 		"commands": func(n node) {
 			for key, value := range n.entries() {
 				s.commands = append(s.commands, f.decodeCommand(key.Value, value))
 			}
 		},
-		"checks": func(n node) {
-			for key, value := range n.entries() {
-				var rules check.Rules
-				value.decode(ruleFields(&rules))
-				s.checks = append(s.checks, byPattern[check.Rules]{namePattern(key), rules})
-			}
-		},
-		"locks": func(n node) {
-			for key, value := range n.entries() {
-				for _, item := range value.items() {
-					s.locks = append(s.locks, byPattern[string]{namePattern(item), key.Value})
-				}
-			}
-		},
-		"batch": func(n node) {
-			all := rawValue{text: "false", place: n.place(), inFile: true}
-			if !n.isList() && isBool(n.text()) {
-				all.text = n.Value
-			} else {
-				each(&s.batchLabels, namePattern)(n)
-			}
-			s.flat["batch"] = []rawValue{all}
-		},
 	}
-}
-
-func decodeEstimates(n node) estimates {
-	table := estimates{byName: map[string]time.Duration{}}
-	for key, value := range n.entries() {
-		estimate := duration(value)
-		table.byName[key.Value] = estimate
-		// A dot alone does not make a pattern: most GoogleTest names hold one.
-		if strings.ContainsAny(key.Value, `^$[]()|*+?\`) {
-			table.patterns = append(table.patterns, byPattern[time.Duration]{namePattern(key), estimate})
-		}
-	}
-	return table
 }
 
 // joined turns [0, 1] into 0,1.

@@ -2,14 +2,11 @@
 package config
 
 import (
-	"slices"
 	"time"
 
 	"ctestrun/internal/command"
-	"ctestrun/internal/command/check"
 	"ctestrun/internal/config/preset"
 	"ctestrun/internal/ctest"
-	"ctestrun/internal/ctest/pattern"
 	"ctestrun/internal/engine/steps"
 	"ctestrun/internal/models"
 	"ctestrun/internal/plan"
@@ -90,13 +87,8 @@ type Suite struct {
 	ownModels models.Selection // before --model narrows them
 	partial   bool             // TestDir is a folder below the suite's own
 
-	checks    []byPattern[check.Rules]
-	locks     []byPattern[string]
-	estimates []estimates // the suite's, then the file's
-
-	batchAll    bool
-	batchLabels []*pattern.Pattern
-	batchModels []modelBatch
+	batchAll bool
+	book     ruleBook
 }
 
 // Command is a test that CMake does not know.
@@ -108,86 +100,8 @@ type Command struct {
 	tags []string
 }
 
-// byPattern gives a value to the tests whose names match.
-type byPattern[T any] struct {
-	tests *pattern.Pattern
-	value T
-}
-
-// estimates are looked up by name before they are tried as patterns, so that a long table stays cheap.
-type estimates struct {
-	byName   map[string]time.Duration
-	patterns []byPattern[time.Duration]
-}
-
-type modelBatch struct {
-	model models.Model
-	on    bool
-}
-
 // SelectsNothing reports whether the suite's own settings leave no test, whatever the command line adds.
 func (s *Suite) SelectsNothing(tests []ctest.Test) bool {
 	keeps := func(test *ctest.Test) bool { return s.ownModels.Keeps(test.Name) }
 	return !s.partial && len(plan.Select(tests, plan.Filter{Within: s.Filter.Within}, keeps).Tests) == 0
-}
-
-// ChecksFor returns every check whose pattern matches the test.
-func (s *Suite) ChecksFor(name string) check.Rules {
-	var rules check.Rules
-	for _, c := range s.checks {
-		if c.tests.Match(name) {
-			rules = rules.Merge(c.value)
-		}
-	}
-	return rules
-}
-
-// CheckPatterns are the patterns of the tests that have checks.
-func (s *Suite) CheckPatterns() (patterns []*pattern.Pattern) {
-	for _, c := range s.checks {
-		patterns = append(patterns, c.tests)
-	}
-	return patterns
-}
-
-// LocksFor returns the resource locks that the config adds to the test.
-func (s *Suite) LocksFor(name string) []string {
-	var locks []string
-	for _, lock := range s.locks {
-		if lock.tests.Match(name) && !slices.Contains(locks, lock.value) {
-			locks = append(locks, lock.value)
-		}
-	}
-	return locks
-}
-
-// Estimate returns the time that the config expects of the test, or 0.
-func (s *Suite) Estimate(name string) time.Duration {
-	for _, table := range s.estimates {
-		if estimate, ok := table.byName[name]; ok {
-			return estimate
-		}
-		for _, e := range table.patterns {
-			if e.tests.Match(name) {
-				return e.value
-			}
-		}
-	}
-	return 0
-}
-
-// Batches reports whether the test may share a process with other cases. A model that says no has the last word.
-func (s *Suite) Batches(test *ctest.Test) bool {
-	on := s.batchAll || slices.ContainsFunc(s.batchLabels, func(p *pattern.Pattern) bool {
-		return slices.ContainsFunc(test.Labels, p.Match)
-	})
-	for _, m := range s.batchModels {
-		if m.model.Selects(test.Name) {
-			if !m.on {
-				return false
-			}
-			on = true
-		}
-	}
-	return on
 }

@@ -35,21 +35,13 @@ func (l *loader) build(p part) (Suite, error) {
 		s.Env = environ.List(s.Env).With(x.variables(s.Env, section.env)...)
 		s.Needs = append(s.Needs, x.requests(section.needs)...)
 		s.Requires = combine(s.Requires, x.requirements(section.requires))
-		for _, c := range section.checks {
-			c.value = x.rules(c.value)
-			s.checks = append(s.checks, c)
-		}
-		s.locks = append(s.locks, section.locks...)
-		s.estimates = slices.Insert(s.estimates, 0, section.estimates)
-		if section.flat.has("batch") && !l.overridden("batch") {
-			s.batchLabels = section.batchLabels
-		}
 	}
 	wrap := wrapper{r.wrap, r.raw.last("wrap")}
 	if inFile := cmp.Or(p.wrap, l.file.top.wrap); inFile != nil && !l.overridden("wrap") {
 		wrap = *inFile
 	}
 	s.Wrap = l.findWrapper(wrap, x, s.Env)
+	l.addRules(&s, p.section, x)
 	for _, c := range p.commands {
 		s.Commands = append(s.Commands, x.command(c, s.Env))
 	}
@@ -138,7 +130,7 @@ func fileNameRune(r rune) rune {
 	return r
 }
 
-// addModels adds what the models say of steps and batches.
+// addModels adds what the models say of steps.
 func (l *loader) addModels(s *Suite, section *section, r *reading) {
 	for _, model := range s.Models.Models {
 		if extras := l.file.models[model.Name]; len(extras.needs) > 0 {
@@ -146,14 +138,6 @@ func (l *loader) addModels(s *Suite, section *section, r *reading) {
 				s.ModelNeeds = map[string][]steps.Request{}
 			}
 			s.ModelNeeds[model.Name] = l.expander(section, r, s, model.Name).requests(extras.needs)
-		}
-	}
-	if l.overridden("batch") && !s.batchAll {
-		return
-	}
-	for _, model := range l.file.catalog.Models {
-		if on := l.file.models[model.Name].batch; on != nil {
-			s.batchModels = append(s.batchModels, modelBatch{model, *on})
 		}
 	}
 }

@@ -118,8 +118,10 @@ func (n node) child(inner *yaml.Node, key string) node {
 	return node{inner, n.doc, key}
 }
 
+func (n node) line() string { return n.doc.name + ":" + strconv.Itoa(n.Line) }
+
 func (n node) place() string {
-	place := n.doc.name + ":" + strconv.Itoa(n.Line)
+	place := n.line()
 	if n.key != "" {
 		place += ": " + n.key
 	}

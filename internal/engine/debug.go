@@ -131,7 +131,9 @@ func (d *debugging) runTarget(p *plan.Plan) (int, error) {
 
 // standIn has one test of the plan start under the command, with all the time that it wants, and each test run once.
 func standIn(p *plan.Plan, test int, command []string) {
-	p.Retries = 0
+	for i := range p.Rules {
+		p.Rules[i].Retries = 0
+	}
 	o := &p.Job.Options
 	o.Repeat, o.StopOnFailure, o.TestLoad = "", false, 0
 	p.Tests[test].Timeout = 0

@@ -19,15 +19,16 @@ type emptiness struct {
 	matched  map[string]bool
 	reasons  []string
 	selected int
-	// checked tells for each pattern of checks whether any suite has such a test.
-	checked map[string]bool
+	// rules has a line on each rule of the config, and reached tells whether any suite has a test for it.
+	rules   []string
+	reached map[string]bool
 	// misread tells of patterns that were probably meant as they stand.
 	misread []string
 }
 
 func (e *emptiness) add(sel *Selection) {
 	if e.matched == nil {
-		e.matched, e.checked = map[string]bool{}, map[string]bool{}
+		e.matched, e.reached = map[string]bool{}, map[string]bool{}
 	}
 	for _, model := range sel.Suite.Models.Models {
 		if !slices.Contains(e.models, model.Name) {
@@ -38,8 +39,11 @@ func (e *emptiness) add(sel *Selection) {
 			return model.Selects(test.Name) && sel.Suite.Models.Keeps(test.Name)
 		})
 	}
-	for _, p := range sel.Suite.CheckPatterns() {
-		e.checked[p.String()] = e.checked[p.String()] || slices.ContainsFunc(sel.All, func(test ctest.Test) bool { return p.Match(test.Name) })
+	for rule, matched := range sel.Suite.Matches(sel.All) {
+		if _, known := e.reached[rule]; !known {
+			e.rules = append(e.rules, rule)
+		}
+		e.reached[rule] = e.reached[rule] || matched
 	}
 	e.addMisread(sel)
 	switch {
@@ -97,16 +101,23 @@ func (c *call) refuseEmpty(empty *emptiness) error {
 	return nil
 }
 
-// notes names the patterns and checks that miss their tests, as after a typo or a renaming.
-func (e *emptiness) notes() (notes []string) {
-	if e.selected > 0 || len(e.reasons) > 0 {
-		notes = slices.Clone(e.misread)
+// notes names the patterns and rules that miss their tests, as after a typo or a renaming.
+func (e *emptiness) notes() []string {
+	if e.selected == 0 && len(e.reasons) == 0 {
+		return e.idleRules()
 	}
-	for expr, applies := range e.checked {
-		if !applies {
-			notes = append(notes, fmt.Sprintf("the checks under `%s` did not run: no test has such a name", expr))
+	return slices.Concat(e.misread, e.idleRules())
+}
+
+func (e *emptiness) idleRules() (notes []string) {
+	const most = 10
+	for _, rule := range e.rules {
+		if !e.reached[rule] {
+			notes = append(notes, rule+" matches no test")
 		}
 	}
-	slices.Sort(notes)
+	if len(notes) > most {
+		return append(notes[:most], "no test matches "+phrase.Count(len(notes)-most, "more rule"))
+	}
 	return notes
 }

@@ -40,7 +40,7 @@ func (c *call) plan(ctx context.Context, chooser chooser, tree *ctest.Tree, done
 		Suite: suite.Name, Shard: sel.shard, TreeSize: len(tree.Tests),
 		Job:   ctest.Job{Program: tree.Program.Path, Site: tree.Site, Env: tree.Program.Env, Options: tree.Options},
 		Tests: make([]ctest.Test, len(sel.Tests)), Rules: make([]plan.Rules, len(sel.Tests)),
-		Parallel: suite.Parallel, Retries: suite.Retries, TestsPerGPU: c.TestsPerGPU,
+		Parallel: suite.Parallel, TestsPerGPU: c.TestsPerGPU,
 	}
 	p := sel.Plan
 	if !c.Slurm {
@@ -51,20 +51,22 @@ func (c *call) plan(ctx context.Context, chooser chooser, tree *ctest.Tree, done
 	if p.Parallel != 1 {
 		p.Job.Env = launch.Unbound(p.Job.Env)
 	}
-	costs := tree.Costs()
+	costs, mayBatch := tree.Costs(), make([]bool, len(p.Tests))
 	for i, listed := range sel.Tests {
 		p.Tests[i] = sel.All[listed]
 		test, rules := &p.Tests[i], &p.Rules[i]
 		rules.Class = sel.classes[listed]
-		rules.Estimate = cmp.Or(sel.estimate(past, test, rules.Class), costs[test.Name])
+		effect := suite.EffectOn(test, rules.Class)
+		rules.Estimate = cmp.Or(sel.estimate(past, test, rules.Class, effect.Estimate), costs[test.Name])
 		// Under a limit on the load there may never be room for more than the project has asked for.
 		if test.Processors == 0 && test.Number > 0 && tree.Options.TestLoad == 0 {
 			test.Processors = past.Processors(history.Key{Suite: suite.Name, Name: test.Name, Class: rules.Class}, cores())
 		}
-		c.applyConfig(suite, test, rules)
+		c.applyRules(suite, &effect, test, rules)
+		mayBatch[i] = *effect.Batch
 	}
 	applySteps(sel, done)
-	joinCases(suite, p, tree.Env())
+	joinCases(p, mayBatch, tree.Env())
 	if o := tree.Options; o.ScheduleRandom {
 		random := rand.New(rand.NewPCG(*cmp.Or(o.Seed, new(rand.Uint64())), 0))
 		for i := range p.Tests {
@@ -75,25 +77,32 @@ func (c *call) plan(ctx context.Context, chooser chooser, tree *ctest.Tree, done
 	return sel, err
 }
 
-func (c *call) applyConfig(suite *config.Suite, test *ctest.Test, rules *plan.Rules) {
-	if locks := suite.LocksFor(test.Name); locks != nil {
-		test.Locks = slices.Compact(slices.Sorted(slices.Values(append(locks, test.Locks...))))
+// applyRules changes a test as the settings and the config's rules say.
+func (c *call) applyRules(suite *config.Suite, effect *config.Effect, test *ctest.Test, rules *plan.Rules) {
+	rules.Retries, rules.Wrap, rules.Quotas, rules.FailOnFlaky = *effect.Retries, *effect.Wrap, effect.Quotas, effect.FailOnFlaky
+	rules.MayFail, rules.NoGPU = effect.AllowFailure != nil && *effect.AllowFailure, effect.GPU != nil && !*effect.GPU
+	if effect.Locks != nil {
+		test.Locks = slices.Compact(slices.Sorted(slices.Values(append(effect.Locks, test.Locks...))))
 	}
-	rules.Wrap = suite.Wrap
-	test.ScaleTimeouts(suite.TimeoutScale)
-	checks := suite.ChecksFor(test.Name)
 	if command := commandOf(suite, test); command != nil {
-		rules.Command = new(command.Spec)
-		rules.Command.Grace, rules.Command.Checks = c.Grace, command.Checks.Merge(checks)
-		rules.Command.Timeout = ctest.Scale(command.Timeout, suite.TimeoutScale)
-		test.Processors = command.LocalRanks()
-	} else if !checks.IsZero() {
-		rules.Checks = new(checks)
+		spec := command.Spec
+		spec.Grace, spec.Checks, spec.Env = c.Grace, spec.Checks.Merge(effect.Checks), slices.Concat(spec.Env, effect.Env)
+		spec.Timeout = ctest.Scale(*cmp.Or(effect.Timeout, &command.Timeout), suite.TimeoutScale)
+		rules.Command, test.Processors = &spec, spec.LocalRanks()
+		return
+	}
+	test.Timeout = *cmp.Or(effect.Timeout, &test.Timeout)
+	test.ScaleTimeouts(suite.TimeoutScale)
+	for _, variable := range effect.Env {
+		test.Setenv(variable)
+	}
+	if !effect.Checks.IsZero() {
+		rules.Checks = new(effect.Checks)
 	}
 }
 
 // joinCases finds the tests that can share a process, and those that need a folder for GoogleTest's report.
-func joinCases(suite *config.Suite, p *plan.Plan, env []string) {
+func joinCases(p *plan.Plan, mayBatch []bool, env []string) {
 	awaited := map[string]bool{}
 	for i := range p.Tests {
 		for _, name := range p.Tests[i].Depends {
@@ -109,7 +118,7 @@ func joinCases(suite *config.Suite, p *plan.Plan, env []string) {
 		}
 		var reports bool
 		rules.Reports, reports = command.DivertReports(test, env)
-		if suite.Batches(test) && !reports && !awaited[test.Name] && rules.Checks == nil && o.Repeat == "" && !o.ScheduleRandom && len(o.TestArgs) == 0 {
+		if mayBatch[i] && !reports && !awaited[test.Name] && rules.Checks == nil && o.Repeat == "" && !o.ScheduleRandom && len(o.TestArgs) == 0 {
 			if key, ok := batcher.Key(test); ok {
 				rules.Batch = strings.Join(append([]string{key}, rules.Wrap...), "\x00")
 			}

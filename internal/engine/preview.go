@@ -15,6 +15,8 @@ type Preview struct {
 	// Steps has a line for each step.
 	Steps  []string
 	Suites []*Selection
+	// Notes name the rules that match no test.
+	Notes []string
 	// Empty is the error with which a run would end for want of tests.
 	Empty error
 }
@@ -50,7 +52,7 @@ func (e Engine) Preview(settings *config.Settings) (*Preview, error) {
 		preview.Suites = append(preview.Suites, sel)
 	}
 	if complete {
-		preview.Empty = c.refuseEmpty(&empty)
+		preview.Notes, preview.Empty = empty.idleRules(), c.refuseEmpty(&empty)
 	}
 	return preview, nil
 }

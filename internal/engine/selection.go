@@ -121,7 +121,7 @@ func (c *call) selectTests(chooser chooser, tree *ctest.Tree, past *history.Hist
 		}
 		sel.shard = &result.Shard{Suite: sel.Suite.Name, Index: c.Shard.Index, Count: c.Shard.Count}
 		sel.Tests, sel.shard.Plan = plan.Shard(sel.All, sel.Selection, c.Shard, func(test *ctest.Test) time.Duration {
-			return sel.estimate(past, test, "")
+			return sel.estimate(past, test, "", sel.Suite.EffectOn(test, "").Estimate)
 		})
 	}
 	return sel, nil
@@ -136,14 +136,17 @@ func commandOf(suite *config.Suite, test *ctest.Test) *config.Command {
 }
 
 // estimate is the test's measured time, or else the config's guess, or else 0.
-func (sel *Selection) estimate(past *history.History, test *ctest.Test, class string) time.Duration {
+func (sel *Selection) estimate(past *history.History, test *ctest.Test, class string, guess *time.Duration) time.Duration {
 	if measured, known := past.Estimate(history.Key{Suite: sel.Suite.Name, Name: test.Name, Class: class}); known {
 		return max(measured, time.Microsecond)
 	}
 	if c := commandOf(sel.Suite, test); c != nil && c.Estimate > 0 {
 		return c.Estimate
 	}
-	return sel.Suite.Estimate(test.Name)
+	if guess == nil {
+		return 0
+	}
+	return *guess
 }
 
 // namesakeClasses tells apart tests that share a name: by their folder, and within one by their order.

@@ -119,7 +119,7 @@ func (r *run) runPlan(ctx context.Context, suite *config.Suite, tree *ctest.Tree
 	}
 	logs.parts = append(logs.parts, parts...)
 	for i := range p.Tests {
-		if p.Tests[i].Number > 0 && !r.record.Tests[first+i].Outcome().Status.OK() {
+		if p.Tests[i].Number > 0 && !r.record.Tests[first+i].Outcome().Acceptable() {
 			logs.failed = append(logs.failed, &p.Tests[i])
 		}
 	}

@@ -100,7 +100,7 @@ func (l *ledger) candidates(all []int, count int) []int {
 	}
 	var ok, failed []int
 	for _, place := range all {
-		if l.tests[place].Outcome().Status.OK() {
+		if l.tests[place].Outcome().Acceptable() {
 			ok = append(ok, place)
 		} else {
 			failed = append(failed, place)
@@ -126,6 +126,9 @@ func (l *ledger) addAttempts(place int, later *result.Test, in *input) (fresh []
 		t.idle = append(t.idle, in)
 	}
 	test.Fixture = test.Fixture || later.Fixture
+	if test.FailOnFlaky != nil || later.FailOnFlaky != nil {
+		test.FailOnFlaky = new(l.listed[place].Run.Policy.StrictWith(test) || in.Run.Policy.StrictWith(later))
+	}
 	if len(test.Labels) == 0 {
 		test.Labels = later.Labels
 	}

@@ -39,6 +39,10 @@ func Merge(reports []Report, o MergeOptions) (merged *result.Run, remarks []stri
 	r := newRetries(l, inputs, o)
 	for _, place := range slices.Sorted(maps.Keys(l.shared)) {
 		r.keepFailure(&l.tests[place], l.shared[place])
+		revokeExcuse(&l.tests[place])
+	}
+	for i := 0; i < len(l.tests) && o.FailOnFlaky; i++ {
+		l.tests[i].FailOnFlaky = nil // a flag beats a rule
 	}
 
 	merged = &result.Run{Tests: l.tests, Shards: shards, Policy: mergedPolicy(runs, o), Origin: result.Origin{Mixed: r.mixed}}

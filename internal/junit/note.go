@@ -46,14 +46,15 @@ type stepNote struct {
 
 type caseNote struct {
 	// Suite, and Name with Class, are set only where the attributes do not give them back.
-	Suite    string        `json:"suite,omitempty"`
-	Name     *string       `json:"name,omitempty"`
-	Class    string        `json:"class,omitempty"`
-	Parent   string        `json:"parent,omitempty"`
-	Labels   []string      `json:"labels,omitempty"`
-	Fixture  bool          `json:"fixture,omitempty"`
-	StandIn  bool          `json:"standIn,omitempty"`
-	Attempts []attemptNote `json:"runs,omitempty"`
+	Suite       string        `json:"suite,omitempty"`
+	Name        *string       `json:"name,omitempty"`
+	Class       string        `json:"class,omitempty"`
+	Parent      string        `json:"parent,omitempty"`
+	Labels      []string      `json:"labels,omitempty"`
+	Fixture     bool          `json:"fixture,omitempty"`
+	FailOnFlaky *bool         `json:"failOnFlaky,omitempty"`
+	StandIn     bool          `json:"standIn,omitempty"`
+	Attempts    []attemptNote `json:"runs,omitempty"`
 	// Main is the attempt that the case describes, if that is not the usual one.
 	Main int `json:"main,omitempty"`
 }
@@ -67,6 +68,7 @@ type attemptNote struct {
 	Node     string          `json:"node,omitempty"`
 	Batched  bool            `json:"batched,omitempty"`
 	Moot     string          `json:"moot,omitempty"`
+	MayFail  bool            `json:"mayFail,omitempty"`
 	CPU      [2]int          `json:"cpu,omitzero"` // used and waited, in thousandths of a core
 	Metrics  []result.Metric `json:"metrics,omitempty"`
 	Stacks   string          `json:"stacks,omitempty"`
@@ -130,7 +132,7 @@ func (n *runNote) run() result.Run {
 }
 
 func noteCase(test *result.Test, l layout, keep allowance) caseNote {
-	note := caseNote{Parent: test.Parent, Labels: test.Labels, Fixture: test.Fixture}
+	note := caseNote{Parent: test.Parent, Labels: test.Labels, Fixture: test.Fixture, FailOnFlaky: test.FailOnFlaky}
 	if l.explained {
 		note.Main = l.main
 	}
@@ -151,7 +153,7 @@ func noteCase(test *result.Test, l layout, keep allowance) caseNote {
 
 func noteAttempt(a *result.Attempt) attemptNote {
 	note := attemptNote{
-		Kind: a.Kind, Start: micros(a.Start), Duration: a.Duration.Microseconds(), Retry: a.Retry, Node: a.Node, Batched: a.Batched, Moot: a.Moot,
+		Kind: a.Kind, Start: micros(a.Start), Duration: a.Duration.Microseconds(), Retry: a.Retry, Node: a.Node, Batched: a.Batched, Moot: a.Moot, MayFail: a.MayFail,
 		CPU: [2]int{int(math.Round(a.CPU.Used * 1000)), int(math.Round(a.CPU.Waited * 1000))},
 	}
 	if a.Status != result.Passed {
@@ -169,7 +171,7 @@ func (n *attemptNote) attempt() result.Attempt {
 	a := result.Attempt{
 		Status: n.Status, Kind: n.Kind, Message: n.Message, Output: n.Output, Stacks: n.Stacks,
 		Start: instant(n.Start), Duration: time.Duration(n.Duration) * time.Microsecond,
-		Retry: n.Retry, Node: n.Node, Batched: n.Batched, Moot: n.Moot, Metrics: n.Metrics,
+		Retry: n.Retry, Node: n.Node, Batched: n.Batched, Moot: n.Moot, MayFail: n.MayFail, Metrics: n.Metrics,
 		CPU: result.CPU{Used: float64(n.CPU[0]) / 1000, Waited: float64(n.CPU[1]) / 1000},
 	}
 	if n.Status == "" {

@@ -32,7 +32,7 @@ func (n *caseNote) restore(test *result.Test, testcase *etree.Element) {
 	if n.Name != nil {
 		test.Name, test.Class = *n.Name, n.Class
 	}
-	test.Parent, test.Labels, test.Fixture = n.Parent, n.Labels, n.Fixture
+	test.Parent, test.Labels, test.Fixture, test.FailOnFlaky = n.Parent, n.Labels, n.Fixture, n.FailOnFlaky
 	for i := range n.Attempts {
 		test.Attempts = append(test.Attempts, n.Attempts[i].attempt())
 	}
@@ -61,7 +61,9 @@ func fillTexts(l layout, testcase *etree.Element) bool {
 			}
 			a, child := &l.attempts[i], children[0]
 			children = children[1:]
-			a.Message = attr(child, "message")
+			if a.Message = attr(child, "message"); l.excused {
+				a.Message = strings.TrimPrefix(a.Message, excusedPrefix)
+			}
 			if i != l.main {
 				a.Output = text(cmp.Or(child.SelectElement("system-out"), child.SelectElement("stackTrace")))
 			}

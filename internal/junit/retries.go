@@ -129,7 +129,7 @@ func (r *retries) keepFailure(test *result.Test, t *provenance) {
 			continue
 		}
 		r.noteStanding(test, t, in)
-		if !test.Outcome().Status.OK() {
+		if !test.Outcome().Acceptable() {
 			return
 		}
 		if len(here.Attempts) == 0 {
@@ -153,7 +153,20 @@ func (r *retries) fails(test *result.Test, in *input) bool {
 	if outcome.Status == result.Skipped {
 		return outcome.Kind != result.KindDisabled && (r.FailOnSkip || in.Run.Policy.FailOnSkip)
 	}
-	return outcome.Status != result.Passed
+	return !outcome.Acceptable()
+}
+
+// revokeExcuse lets a failure be allowed only if no other report holds the test against the run.
+func revokeExcuse(test *result.Test) {
+	if !test.Outcome().Excused() {
+		return
+	}
+	unallowed := slices.ContainsFunc(test.Attempts, func(a result.Attempt) bool { return a.Moot == "" && a.Status == result.Failed && !a.MayFail })
+	if unallowed || slices.ContainsFunc(test.Attempts[test.Deciding():], func(a result.Attempt) bool { return a.Moot == "" && !a.Acceptable() }) {
+		for i := range test.Attempts {
+			test.Attempts[i].MayFail = false
+		}
+	}
 }
 
 func (r *retries) noteStanding(test *result.Test, t *provenance, failed *input) {

@@ -57,11 +57,11 @@ type tally struct {
 
 func (t *tally) add(test *result.Test) {
 	t.cases++
-	switch outcome := test.Outcome(); outcome.Status {
-	case result.Passed:
-	case result.Failed:
+	switch outcome := test.Outcome(); {
+	case outcome.Status == result.Passed:
+	case outcome.Status == result.Failed && !outcome.MayFail:
 		t.failures++
-	case result.Skipped:
+	case outcome.Acceptable():
 		t.skipped++
 		if outcome.Kind == result.KindDisabled {
 			t.disabled++

@@ -28,10 +28,14 @@ func resultTags() [7]string {
 	return [...]string{tagFailure, tagRerunFailure, tagFlakyFailure, tagSkipped, tagError, tagRerunError, tagFlakyError}
 }
 
+// excusedPrefix begins the message of an allowed failure, which JUnit can only show as skipped.
+const excusedPrefix = "allowed failure: "
+
 // layout says where the attempts of a test appear in its case.
 type layout struct {
 	attempts []result.Attempt
 	outcome  result.Status
+	excused  bool
 	// main is the attempt that the case itself describes: as in Surefire, the
 	// last pass or the first failure, unless the deciding one is better explained.
 	main      int
@@ -44,9 +48,9 @@ func layoutOf(test *result.Test) layout {
 		return layout{attempts: []result.Attempt{outcome}, outcome: outcome.Status}
 	}
 	l := layout{attempts: test.Attempts, main: test.Deciding()}
-	l.outcome = l.attempts[l.main].Status
+	l.outcome, l.excused = l.attempts[l.main].Status, l.attempts[l.main].Excused()
 	if !l.outcome.OK() {
-		first := slices.IndexFunc(l.attempts, func(a result.Attempt) bool { return a.Status == l.outcome })
+		first := slices.IndexFunc(l.attempts, func(a result.Attempt) bool { return a.Status == l.outcome && a.Excused() == l.excused })
 		deciding, bare := &l.attempts[l.main], l.attempts[first].Message == result.KindFailed
 		l.explained = first != l.main && (deciding.HasFinding() || deciding.Stacks != "" || bare && deciding.Message != result.KindFailed)
 		if !l.explained {
@@ -62,6 +66,8 @@ func (l layout) tag(i int) string {
 	switch {
 	case status == result.Passed, i != l.main && l.attempts[i].Moot != "":
 		return ""
+	case l.excused && i == l.main:
+		return tagSkipped
 	case i == l.main && status == result.Failed:
 		return tagFailure
 	case i == l.main && status == result.Skipped:
@@ -72,7 +78,7 @@ func (l layout) tag(i int) string {
 		return tagFlakyFailure
 	case l.outcome == result.Passed && status == result.Error:
 		return tagFlakyError
-	case l.outcome.OK() || status == result.Skipped:
+	case l.outcome.OK() || l.excused || status == result.Skipped:
 		return ""
 	case status == result.Failed:
 		return tagRerunFailure
@@ -163,7 +169,7 @@ func ctestStatus(a *result.Attempt) string {
 	switch {
 	case a.Status == result.Passed:
 		return "run"
-	case a.Status == result.Failed || a.Status == result.CutOff:
+	case a.Status == result.Failed && !a.MayFail || a.Status == result.CutOff:
 		return "fail"
 	case a.Status == result.Skipped && a.Kind == result.KindDisabled:
 		return "disabled"
@@ -174,7 +180,11 @@ func ctestStatus(a *result.Attempt) string {
 
 func (r *report) addResult(testcase *etree.Element, tag string, a *result.Attempt, keep allowance) *etree.Element {
 	e := testcase.CreateElement(tag)
-	e.CreateAttr("message", cmp.Or(keep.message(a), a.Kind, string(a.Status)))
+	message := cmp.Or(keep.message(a), a.Kind, string(a.Status))
+	if tag == tagSkipped && a.Excused() {
+		message = excusedPrefix + message
+	}
+	e.CreateAttr("message", message)
 	if !r.Strict || tag != tagSkipped {
 		e.CreateAttr("type", cmp.Or(a.Kind, string(a.Status)))
 	}
@@ -221,7 +231,7 @@ func standInFor(run *result.Run, verdict result.Verdict, suite string) *result.T
 	for i := range run.Tests {
 		test := &run.Tests[i]
 		switch outcome := test.Outcome(); {
-		case run.Policy.FailOnFlaky && test.Flaky():
+		case run.Policy.TooFlaky(test):
 			details = append(details, "flaky: "+test.Name)
 		case run.Policy.FailOnSkip && outcome.Status == result.Skipped && outcome.Kind != result.KindDisabled:
 			details = append(details, "skipped: "+test.Name)

@@ -22,7 +22,7 @@ type Plan struct {
 	TreeSize int
 
 	// Parallel is the level on each node. At 0 it is the node's number of CPUs.
-	Parallel, Retries, TestsPerGPU int
+	Parallel, TestsPerGPU int
 	// Resources is the resource spec, which each node has to itself. It is nil without one.
 	Resources ctest.Resources
 	// Jobserver is the address of the make jobserver that the run is to obey, if any.
@@ -34,6 +34,12 @@ type Rules struct {
 	// Class tells apart tests that share a name.
 	Class    string
 	Estimate time.Duration // 0 if unknown
+	Retries  int
+	// MayFail keeps a failure from failing the run. FailOnFlaky replaces the run's policy, unless it is nil.
+	MayFail     bool
+	FailOnFlaky *bool
+	Quotas      []Quota
+	NoGPU       bool
 	// Batch is equal for cases that can share a process.
 	Batch   string
 	Command *command.Spec
@@ -47,6 +53,9 @@ type Rules struct {
 	// Offset times the test's start. Such tests wait for all others that do not wait for them, and count from then.
 	Offset *time.Duration
 }
+
+// Quota is a counted lock: of the tests that have it, only so many run at once on a node.
+type Quota struct{ ID, AtOnce int }
 
 // Runnable lists the tests that are to run.
 func (p *Plan) Runnable() []int {

@@ -1,6 +1,7 @@
 package result
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -41,6 +42,14 @@ type Policy struct {
 	NoTests string `json:"noTests,omitempty"`
 }
 
+// StrictWith reports whether the test is to pass without a retry.
+func (p Policy) StrictWith(t *Test) bool { return *cmp.Or(t.FailOnFlaky, &p.FailOnFlaky) }
+
+// TooFlaky reports whether the test fails the run although it passed in the end.
+func (p Policy) TooFlaky(t *Test) bool {
+	return p.StrictWith(t) && t.Flaky() && slices.ContainsFunc(t.Attempts, func(a Attempt) bool { return a.Moot == "" && !a.Acceptable() })
+}
+
 // Shard says which part of a suite's plan a run covered.
 type Shard struct {
 	Suite string `json:"suite,omitempty"`
@@ -70,9 +79,9 @@ type Leftover struct {
 	Node string `json:"node,omitempty"`
 }
 
-// Counts sorts every test into exactly one of Passed, Flaky, Failed, Errors and Skipped.
+// Counts sorts every test into exactly one of Passed, Flaky, Failed, Allowed, Errors and Skipped.
 type Counts struct {
-	Total, Passed, Flaky, Failed, Errors, Skipped int
+	Total, Passed, Flaky, Failed, Allowed, Errors, Skipped int
 	// Disabled and Unmet are parts of Skipped.
 	Disabled, Unmet int
 }
@@ -87,6 +96,8 @@ func (r *Run) Counts() Counts {
 			c.Flaky++
 		case outcome.Status == Passed:
 			c.Passed++
+		case outcome.Excused():
+			c.Allowed++
 		case outcome.Status == Failed:
 			c.Failed++
 		case outcome.Status == Skipped:

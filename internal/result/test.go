@@ -54,7 +54,15 @@ type Attempt struct {
 	Stacks string `json:"stacks,omitempty"`
 	// Moot says why the attempt leaves the test's verdict as it was.
 	Moot string `json:"moot,omitempty"`
+	// MayFail says that a rule allows the test to fail.
+	MayFail bool `json:"mayFail,omitempty"`
 }
+
+// Excused reports whether the attempt is an allowed failure. A test that did not run to its verdict never is one.
+func (a Attempt) Excused() bool { return a.MayFail && a.Status == Failed }
+
+// Acceptable reports whether the attempt can settle a test of a green run.
+func (a Attempt) Acceptable() bool { return a.Status.OK() || a.Excused() }
 
 // End is when the attempt finished.
 func (a Attempt) End() time.Time { return a.Start.Add(a.Duration) }
@@ -96,6 +104,8 @@ type Test struct {
 	Labels []string `json:"labels,omitempty"`
 	// Fixture marks a setup or cleanup test, which may run on several shards or nodes.
 	Fixture bool `json:"fixture,omitempty"`
+	// FailOnFlaky replaces the run's policy for this test, unless it is nil.
+	FailOnFlaky *bool `json:"failOnFlaky,omitempty"`
 	// Parent names the command whose own report listed this case.
 	Parent   string    `json:"parent,omitempty"`
 	Attempts []Attempt `json:"attempts,omitempty"`

@@ -25,10 +25,16 @@ type Verdict struct {
 	Reason string `json:"reason"`
 }
 
-// Verdict judges the run. It is green only if every planned test passed or was meant to skip.
+// Verdict judges the run. It is green only if every planned test passed, was meant to skip or was allowed to fail.
 func (r *Run) Verdict() Verdict {
 	c := r.Counts()
 	failedStep := slices.IndexFunc(r.Steps, func(s Step) bool { return !s.Status.OK() })
+	tooFlaky := 0
+	for i := range r.Tests {
+		if r.Policy.TooFlaky(&r.Tests[i]) {
+			tooFlaky++
+		}
+	}
 	switch {
 	case r.Stop != Stop{}:
 		return Verdict{r.Stop.Exit(), r.Stop.String()}
@@ -41,8 +47,8 @@ func (r *Run) Verdict() Verdict {
 		return Verdict{ExitBroken, "step " + r.Steps[failedStep].Name + " did not succeed"}
 	case c.Failed+c.Errors > 0:
 		return Verdict{ExitFailed, phrase.Count(c.Failed+c.Errors, "test") + " did not pass"}
-	case r.Policy.FailOnFlaky && c.Flaky > 0:
-		return Verdict{ExitFailed, phrase.Count(c.Flaky, "test") + " passed only on a retry (--fail-on-flaky)"}
+	case tooFlaky > 0:
+		return Verdict{ExitFailed, phrase.Count(tooFlaky, "test") + " passed only on a retry (--fail-on-flaky)"}
 	case r.Policy.FailOnSkip && c.Skipped > c.Disabled:
 		return Verdict{ExitFailed, phrase.Count(c.Skipped-c.Disabled, "test") + " skipped (--fail-on-skip)"}
 	case r.Policy.NoTests == "ignore":
@@ -54,6 +60,9 @@ func (r *Run) Verdict() Verdict {
 		return Verdict{ExitNoTests, "no test ran: each has an unmet requirement"}
 	case r.Policy.NoTests == "error" && c.Total > 0 && c.Disabled == c.Total:
 		return Verdict{ExitNoTests, "every selected test is disabled"}
+	}
+	if c.Allowed > 0 {
+		return Verdict{ExitOK, "every selected test passed, was meant to skip or was allowed to fail"}
 	}
 	return Verdict{ExitOK, "every selected test passed or was meant to skip"}
 }

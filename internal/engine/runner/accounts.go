@@ -29,6 +29,7 @@ func (s *suite) announce() {
 	for i := range tests {
 		test := &s.plan.Tests[i]
 		tests[i] = result.Test{Suite: s.plan.Suite, Name: test.Name, Class: s.plan.Rules[i].Class, Labels: test.Labels, Fixture: test.IsFixture()}
+		tests[i].FailOnFlaky = s.plan.Rules[i].FailOnFlaky
 	}
 	deadline, _ := s.stop.Deadline()
 	s.Emit(result.Event{Kind: result.Planned, Tests: tests, Shard: s.plan.Shard, Parallel: sched.New(sched.Pass{Plan: s.plan, Nodes: s.offers(0)}).Level(), Deadline: deadline})
@@ -55,11 +56,11 @@ func (s *suite) finishCases(parent int, of result.Attempt, cases []result.Test) 
 		attempts, key := c.Attempts, caseKey{parent, c.Name, c.Class}
 		if _, known := s.cases[key]; !known {
 			s.cases[key] = len(s.Record.Tests)
-			c.Suite, c.Parent, c.Attempts = s.plan.Suite, s.plan.Tests[parent].Name, nil
+			c.Suite, c.Parent, c.FailOnFlaky, c.Attempts = s.plan.Suite, s.plan.Tests[parent].Name, s.plan.Rules[parent].FailOnFlaky, nil
 			s.Emit(result.Event{Kind: result.Planned, Tests: []result.Test{c}})
 		}
 		for _, attempt := range attempts {
-			attempt.Retry, attempt.Node, attempt.Moot = of.Retry, of.Node, of.Moot
+			attempt.Retry, attempt.Node, attempt.Moot, attempt.MayFail = of.Retry, of.Node, of.Moot, of.MayFail
 			s.finish(s.cases[key], attempt)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/engine/sched"
 	"ctestrun/internal/node"
+	"ctestrun/internal/node/gpu"
 	"ctestrun/internal/plan"
 	"ctestrun/internal/result"
 )
@@ -46,7 +47,7 @@ func (p *pass) send(next *sched.Job) {
 	}
 	work.Job.Options = work.Job.Options.After(p.runs[j.Tests[0]])
 	work.Job.Options.StopOnFailure, work.Job.Retry, work.Job.Resources = p.stopsOnFailure(), p.retry > 0, j.Resources
-	work.Job.Env = append(slices.Clip(work.Job.Env), host.gpuEnv(j.Job)...)
+	work.Job.Env = append(slices.Clip(work.Job.Env), host.gpuEnv(j.Job, p.plan.Rules[j.Tests[0]].NoGPU && p.plan.Tests[j.Tests[0]].Demands == nil)...)
 	if !p.cleaning {
 		work.Job.Deadline, _ = p.stop.Deadline()
 	}
@@ -66,12 +67,14 @@ func (p *pass) send(next *sched.Job) {
 }
 
 // gpuEnv shows a job its GPUs. One that has them through RESOURCE_GROUPS must see the list in which its ids count.
-func (n *Node) gpuEnv(j *sched.Job) []string {
+func (n *Node) gpuEnv(j *sched.Job, none bool) []string {
 	var ids []string
 	for _, place := range j.GPUs {
 		ids = append(ids, n.GPUs.IDs[place])
 	}
 	switch {
+	case none && len(n.GPUs.IDs) > 0:
+		return n.GPUs.Env([]string{gpu.None})
 	case ids != nil:
 		return n.GPUs.Env(ids)
 	case !slices.Equal(n.resourceIDs(), n.GPUs.IDs):
@@ -159,7 +162,7 @@ func (p *pass) leave(j *job) {
 func (p *pass) note(j *job, position int, attempt result.Attempt, cases []result.Test) {
 	test := j.Tests[position]
 	j.running, j.fruitful = j.running && position != j.latest, true
-	attempt.Retry, attempt.Node = p.retry, p.Nodes[j.Node].Name
+	attempt.Retry, attempt.Node, attempt.MayFail = p.retry, p.Nodes[j.Node].Name, p.plan.Rules[test].MayFail
 	if p.helpers[test] {
 		attempt.Moot = "ran again for another test"
 	}
@@ -174,6 +177,7 @@ func (p *pass) note(j *job, position int, attempt result.Attempt, cases []result
 func (p *pass) judge(ctx context.Context, j *job, report node.Report) {
 	test, attempt := j.Tests[report.Test], *report.Attempt
 	p.note(j, report.Test, attempt, report.Cases)
+	attempt.MayFail = p.plan.Rules[test].MayFail
 	if report.Again {
 		p.runs[test]++
 		return
@@ -186,7 +190,7 @@ func (p *pass) judge(ctx context.Context, j *job, report node.Report) {
 	if spec := p.plan.Tests[test].SpecFile; spec != "" && attempt.Status == result.Passed {
 		p.takeResources(j.Node, spec)
 	}
-	if !attempt.Status.OK() && p.stopsOnFailure() && !p.halted {
+	if !attempt.Acceptable() && p.stopsOnFailure() && !p.halted {
 		p.halt(node.Recall)
 	}
 	for _, blocked := range p.sched.Done(test, attempt.Status.OK()) {

@@ -10,6 +10,7 @@ import (
 	"ctestrun/internal/engine/sched"
 	"ctestrun/internal/node"
 	"ctestrun/internal/node/gpu"
+	"ctestrun/internal/result"
 )
 
 const (
@@ -63,7 +64,10 @@ func (s *suite) newPass(what sched.Pass, retry int, cleaning bool) *pass {
 		helpers: map[int]bool{}, runs: map[int]int{}, inUse: map[string]int{}, cleaned: map[int]bool{},
 	}
 	for _, test := range what.Tests {
-		if retry > 0 && s.record(test).Outcome().Status.OK() {
+		// A failure that has had its retries stands, though others may need the test to run again.
+		outcome := s.record(test).Outcome()
+		spent := s.plan.Rules[test].Retries < retry && outcome.Status != result.NotStarted && !outcome.Excused()
+		if retry > 0 && (outcome.Status.OK() || spent) {
 			p.helpers[test] = true
 		}
 	}

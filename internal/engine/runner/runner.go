@@ -75,8 +75,8 @@ func (r *Runner) Run(ctx context.Context, p *plan.Plan, files Files) (logs []str
 	runnable := p.Runnable()
 	for todo, waiting := runnable, len(runnable); len(todo) > 0 && !s.stopped(); {
 		s.runPass(todo, 0)
-		for retry := 1; retry <= p.Retries && !s.broken; retry++ {
-			due := s.worthRetrying(s.failed(runnable))
+		for retry := 1; !s.broken; retry++ {
+			due := s.worthRetrying(s.due(runnable, retry))
 			if len(due) == 0 || s.stopped() {
 				break
 			}
@@ -134,7 +134,22 @@ func (s *suite) record(test int) *result.Test { return &s.Record.Tests[s.first+t
 
 func (s *suite) failed(among []int) []int {
 	return slices.DeleteFunc(slices.Clone(among), func(test int) bool {
-		return len(s.record(test).Attempts) == 0 || s.record(test).Outcome().Status.OK()
+		return len(s.record(test).Attempts) == 0 || s.record(test).Outcome().Acceptable()
+	})
+}
+
+// due lists the failed tests that are to have this retry, and those that their failure kept from starting.
+func (s *suite) due(among []int, retry int) []int {
+	spent := func(test int) bool { return s.plan.Rules[test].Retries < retry }
+	failed := s.failed(among)
+	due := slices.DeleteFunc(slices.Clone(failed), spent)
+	if len(due) == 0 || len(due) == len(failed) {
+		return due
+	}
+	waiting := plan.NewNeeds(s.plan.Tests, among).Needing(due)
+	return slices.DeleteFunc(failed, func(test int) bool {
+		_, waits := waiting[test]
+		return spent(test) && (!waits || s.record(test).Outcome().Status != result.NotStarted)
 	})
 }
 

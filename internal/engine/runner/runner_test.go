@@ -47,7 +47,7 @@ func newStage(names []string, play func(on string, work *node.Work, report func(
 
 // run returns each test's attempts, as "name: status@node ...".
 func (s *stage) run(ctx context.Context, options ctest.Options, tests ...ctest.Test) string {
-	s.runner.Run(ctx, &plan.Plan{Job: ctest.Job{Options: options}, Retries: s.retries, Tests: tests, Rules: make([]plan.Rules, len(tests))}, Files{})
+	s.runner.Run(ctx, &plan.Plan{Job: ctest.Job{Options: options}, Tests: tests, Rules: slices.Repeat([]plan.Rules{{Retries: s.retries}}, len(tests))}, Files{})
 	var words []string
 	for _, test := range s.record.Tests {
 		words = append(words, test.Name+":")

@@ -18,9 +18,9 @@ type kind struct {
 
 // shape is the part of a kind that all tests of a job have in common.
 type shape struct {
-	processors, gpus int
-	serial, pinned   bool
-	demands, batch   string
+	processors, gpus       int
+	serial, pinned         bool
+	demands, quotas, batch string
 }
 
 func (s *Scheduler) kind(test int) kind {
@@ -32,6 +32,12 @@ func (s *Scheduler) kind(test int) kind {
 	}
 	if rules.Command != nil {
 		k.gpus = max(1, rules.Command.GPUs())
+	}
+	if rules.NoGPU {
+		k.gpus = 0
+	}
+	if rules.Quotas != nil {
+		k.quotas = fmt.Sprint(rules.Quotas)
 	}
 	if t.Demands != nil {
 		k.demands = fmt.Sprint(t.Demands)
@@ -88,16 +94,16 @@ func (s *Scheduler) freeSlots() (free int) {
 
 // place finds the emptiest node on which a test can start now. The locks of leaving, if given, count as free.
 func (s *Scheduler) place(test int, leaving func(lock string, holder *Job) bool) (best *Job) {
-	k, t, room := s.kind(test), &s.plan.Tests[test], 0
+	k, t, quotas, room := s.kind(test), &s.plan.Tests[test], s.plan.Rules[test].Quotas, 0
 	for i, n := range s.nodes {
 		locked := func(lock string) bool {
 			return n.locks[lock] != nil && (leaving == nil || !leaving(lock, n.locks[lock]))
 		}
-		if n.slots-n.busy <= room || !n.hasRoom(k) || !k.allows(i) || slices.ContainsFunc(t.Locks, locked) {
+		if n.slots-n.busy <= room || !n.hasRoom(k) || !k.allows(i) || slices.ContainsFunc(t.Locks, locked) || slices.ContainsFunc(quotas, n.isSpent) {
 			continue
 		}
 		if job, free := n.allot(t, k); free {
-			job.Node, best, room = i, job, n.slots-n.busy
+			job.Node, job.quotas, best, room = i, quotas, job, n.slots-n.busy
 		}
 	}
 	return best

@@ -22,6 +22,7 @@ type node struct {
 	Node
 	slots, busy int // a lost node has no slots
 	locks       map[string]*Job
+	quotas      map[plan.Quota]int // how many jobs hold each
 	used        ctest.Resources
 	// all holds the resource spec, the seats and the CPUs. gpuTypes are those of the spec that stand for the GPUs.
 	all      ctest.Resources
@@ -34,7 +35,7 @@ type node struct {
 func newNode(offer Node, p *plan.Plan, loadLimit int) *node {
 	n := &node{
 		Node: offer, slots: offer.Slots, locks: map[string]*Job{}, used: ctest.Resources{}, all: ctest.Resources{seats: {}, cpus: {}},
-		perGPU: max(1, p.TestsPerGPU), loadLimit: loadLimit, load: -1,
+		quotas: map[plan.Quota]int{}, perGPU: max(1, p.TestsPerGPU), loadLimit: loadLimit, load: -1,
 	}
 	for _, id := range n.GPUs {
 		n.all[seats][id] = n.perGPU
@@ -42,9 +43,9 @@ func newNode(offer Node, p *plan.Plan, loadLimit int) *node {
 	for cpu := range n.CPUs {
 		n.all[cpus][strconv.Itoa(cpu)] = 1
 	}
-	largest, generated := map[string]int{}, false
+	largest, generated, seatless := map[string]int{}, false, false
 	for i := 0; i < len(p.Tests) && len(n.GPUs) > 0; i++ {
-		generated = generated || p.Tests[i].SpecFile != ""
+		generated, seatless = generated || p.Tests[i].SpecFile != "", seatless || p.Rules[i].NoGPU
 		for _, demand := range p.Tests[i].Demands {
 			largest[demand.Type] = max(largest[demand.Type], demand.Slots, 1)
 		}
@@ -54,7 +55,7 @@ func newNode(offer Node, p *plan.Plan, loadLimit int) *node {
 		n.offer(n.Resources, false)
 	case len(largest) > 0 && !generated:
 		n.offer(n.gpuSpec(largest), true)
-	case len(n.GPUs) > 0 && !generated:
+	case len(n.GPUs) > 0 && !generated && !seatless:
 		n.slots = min(n.slots, len(n.GPUs)*n.perGPU)
 	}
 	return n
@@ -101,6 +102,8 @@ func (n *node) width(k kind) int {
 func (n *node) hasRoom(k kind) bool {
 	return n.slots > 0 && n.busy+n.width(k) <= n.slots && (n.loadLimit == 0 || min(k.processors, n.slots) <= n.spare)
 }
+
+func (n *node) isSpent(q plan.Quota) bool { return n.quotas[q] >= q.AtOnce }
 
 // allot finds a job the resources, GPUs and CPUs for a test, if those are free now.
 func (n *node) allot(test *ctest.Test, k kind) (job *Job, free bool) {
@@ -215,6 +218,9 @@ func (n *node) occupy(job *Job, k kind) {
 	n.busy += job.slots
 	n.spare -= min(k.processors, n.slots)
 	addAll(n.used, job.held, 1)
+	for _, q := range job.quotas {
+		n.quotas[q]++
+	}
 }
 
 func (n *node) release(job *Job) {
@@ -223,6 +229,9 @@ func (n *node) release(job *Job) {
 		n.spare = n.loadLimit - n.load
 	}
 	addAll(n.used, job.held, -1)
+	for _, q := range job.quotas {
+		n.quotas[q]--
+	}
 	for lock, users := range job.locks {
 		if users > 0 {
 			delete(n.locks, lock)

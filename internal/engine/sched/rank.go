@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"ctestrun/internal/plan"
 )
 
 // unknownTime stands in for the time of a test that was never measured. If that is too little, its job is cut short.
@@ -34,11 +36,20 @@ func (s *Scheduler) rank(tests []int) []int {
 		}
 		return chains[node]
 	}
+	quotaWork := map[plan.Quota]time.Duration{}
+	for _, test := range tests {
+		for _, q := range s.plan.Rules[test].Quotas {
+			quotaWork[q] += s.weight(test)
+		}
+	}
 	urgency := make([]float64, len(s.plan.Tests))
 	for _, test := range tests {
 		urgency[test] = chain(test)
 		for _, lock := range s.plan.Tests[test].Locks {
 			urgency[test] = max(urgency[test], chain(test)+(s.lockWork[lock]-s.weight(test)).Seconds())
+		}
+		for _, q := range s.plan.Rules[test].Quotas {
+			urgency[test] = max(urgency[test], chain(test)+(quotaWork[q]-s.weight(test)).Seconds()/float64(q.AtOnce))
 		}
 	}
 	return descending(tests, func(test int) float64 { return urgency[test] })

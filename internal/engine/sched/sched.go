@@ -46,6 +46,7 @@ type Job struct {
 	slots    int
 	held     ctest.Resources
 	locks    map[string]int // how many of its tests still need each
+	quotas   []plan.Quota
 	released bool
 }
 

@@ -50,6 +50,12 @@ func somePlan(t *rapid.T) *plan.Plan {
 		if sometimes(t, "command") {
 			rules.Command = &command.Spec{Ranks: 2}
 		}
+		for atOnce := 1; atOnce <= 2; atOnce++ {
+			if rapid.IntRange(0, 2).Draw(t, "quota") == 2 {
+				rules.Quotas = append(rules.Quotas, plan.Quota{ID: atOnce, AtOnce: atOnce})
+			}
+		}
+		rules.NoGPU = sometimes(t, "no GPU")
 		rules.Estimate = rapid.SampledFrom([]time.Duration{0, 0, time.Millisecond, time.Second, time.Minute}).Draw(t, "estimate")
 		if len(test.Depends)+len(test.Fixtures()) == 0 && sometimes(t, "case") && !slices.ContainsFunc(p.Tests, func(other ctest.Test) bool { return slices.Contains(other.Depends, test.Name) }) {
 			rules.Batch = "program"
@@ -111,8 +117,17 @@ func (w *world) checkStart(job *running) {
 	}
 	busy, locks, used, gpus, cpus := 0, map[string]bool{}, ctest.Resources{}, map[int]int{}, map[int]bool{}
 	beside := slices.DeleteFunc(slices.Clone(w.jobs), func(j *running) bool { return j.Node != job.Node || len(j.left) == 0 })
+	holders := map[plan.Quota]int{}
 	for _, j := range beside {
-		t := &w.plan.Tests[j.left[0]]
+		t, rules := &w.plan.Tests[j.left[0]], &w.plan.Rules[j.left[0]]
+		for _, q := range rules.Quotas {
+			if holders[q]++; holders[q] > q.AtOnce {
+				w.Fatalf("%d tests hold the quota %v", holders[q], q)
+			}
+		}
+		if rules.NoGPU && len(j.GPUs) > 0 {
+			w.Fatalf("test %d takes a GPU seat", j.left[0])
+		}
 		busy += min(max(1, t.Processors), w.sched.Level(), node.Slots)
 		if t.Serial && len(beside) > 1 {
 			w.Fatalf("serial test %d is not alone", j.left[0])
@@ -140,7 +155,7 @@ func (w *world) checkStart(job *running) {
 		if !pack(t.Demands, j.Resources, ctest.Resources{}, ctest.Resources{}) {
 			w.Fatalf("test %d gets only %v", j.left[0], j.Resources)
 		}
-		if len(node.GPUs) > 0 && len(j.GPUs) == 0 && j.Resources["gpus"] == nil || t.Pinned && len(j.CPUs) == 0 {
+		if len(node.GPUs) > 0 && !rules.NoGPU && len(j.GPUs) == 0 && j.Resources["gpus"] == nil || t.Pinned && len(j.CPUs) == 0 {
 			w.Fatalf("test %d gets no GPU or CPU", j.left[0])
 		}
 		addAll(used, j.Resources, 1)

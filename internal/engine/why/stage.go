@@ -60,6 +60,9 @@ func (s *Stager) Restrict(c Case) (_ Case, apart []int) {
 	c.Beside = slices.DeleteFunc(c.Beside, func(p Placement) bool {
 		other := &s.suite.Tests[p.Test]
 		locked := slices.ContainsFunc(other.Locks, func(lock string) bool { return slices.Contains(victim.Locks, lock) })
+		locked = locked || slices.ContainsFunc(s.suite.Rules[p.Test].Quotas, func(q plan.Quota) bool {
+			return q.AtOnce == 1 && slices.Contains(s.suite.Rules[s.victim].Quotas, q)
+		})
 		if locked || other.Serial || victim.Serial || slices.Contains(s.Party(p.Test), s.victim) {
 			apart = append(apart, p.Test)
 			return true
@@ -89,7 +92,7 @@ func (s *Stager) Stage(trial Trial) (p *plan.Plan, numbers []int) {
 	p.Job.Options.Repeat, p.Job.Options.StopOnFailure, p.Job.Options.TestLoad = "", false, 0
 	for _, number := range numbers {
 		rules := s.suite.Rules[number]
-		rules.Batch = ""
+		rules.Batch, rules.Retries = "", 0
 		p.Tests, p.Rules = append(p.Tests, s.suite.Tests[number]), append(p.Rules, rules)
 	}
 	at := func(number int) int { i, _ := slices.BinarySearch(numbers, number); return i }

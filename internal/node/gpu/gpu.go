@@ -17,6 +17,9 @@ import (
 // Auto asks for every GPU that is allowed.
 const Auto = "auto"
 
+// None is an id that hides every GPU from a process.
+const None = "-1"
+
 const (
 	cudaVariable  = "CUDA_VISIBLE_DEVICES"
 	hipVariable   = "HIP_VISIBLE_DEVICES"

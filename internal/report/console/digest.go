@@ -21,6 +21,9 @@ type digest struct {
 	// flaky holds the last failed attempt of each flaky test.
 	flaky           []finding
 	notRun, skipped []group
+	// allowed are the failures that a rule allows, and mended names the tests that did not need theirs.
+	allowed []finding
+	mended  []string
 }
 
 // finding is an attempt that did not pass.
@@ -53,6 +56,8 @@ func digestOf(run *result.Run) *digest {
 		case result.Passed:
 			if t.Flaky() {
 				d.flaky = append(d.flaky, finding{name: testName(t), attempt: lastFailure(t), test: t, index: i})
+			} else if outcome.MayFail && t.Parent == "" {
+				d.mended = append(d.mended, testName(t))
 			}
 		case result.Skipped:
 			why := reason(&outcome)
@@ -61,7 +66,11 @@ func digestOf(run *result.Run) *digest {
 			why := reason(&outcome)
 			notRun[why] = append(notRun[why], testName(t))
 		default:
-			d.failures = append(d.failures, finding{name: testName(t), attempt: &t.Attempts[t.Deciding()], test: t, index: i})
+			if f := (finding{name: testName(t), attempt: &t.Attempts[t.Deciding()], test: t, index: i}); outcome.Excused() {
+				d.allowed = append(d.allowed, f)
+			} else {
+				d.failures = append(d.failures, f)
+			}
 		}
 	}
 	d.causes = byCause(d.failures)
@@ -117,6 +126,7 @@ func (d *digest) tally(s style) string {
 	}{
 		{n.Flaky, yellow, "flaky"},
 		{n.Failed, red, "failed"},
+		{n.Allowed, yellow, "failed as allowed"},
 		{n.Errors - cutOff - notRun, red, "could not run"},
 		{cutOff, red, "cut off"},
 		{notRun, red, "never started"},

@@ -80,7 +80,9 @@ func (p *progress) apply(e *result.Event) {
 	case result.TestFinished:
 		delete(p.running, e.Test)
 		p.retry.done++
-		if e.Attempt.Moot == "" {
+		if e.Attempt.Moot == "" && e.Attempt.Excused() {
+			p.count(&p.tests[e.Test], result.Skipped) // it is not to show as a failure
+		} else if e.Attempt.Moot == "" {
 			p.count(&p.tests[e.Test], e.Attempt.Status)
 		}
 	case result.TestMooted:

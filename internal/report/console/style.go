@@ -88,6 +88,9 @@ func statusLabel(a *result.Attempt) (color, string) {
 	case result.Error:
 		return red, "ERROR"
 	default:
+		if a.Excused() {
+			return yellow, "ALLOWED"
+		}
 		if a.Kind == result.KindTimeout {
 			return red, "TIMEOUT"
 		}
@@ -102,7 +105,7 @@ func cause(a *result.Attempt) string {
 	}
 	var parts []string
 	// ctest's bare words for these say no more than the label does.
-	if text := reason(a); text != "" && text != "Failed" && text != result.KindTimeout {
+	if text := reason(a); text != "" && text != "Failed" && (text != result.KindTimeout || a.Excused()) {
 		parts = append(parts, text)
 	}
 	if a.Moot != "" {

@@ -52,6 +52,10 @@ func (c *Console) Summary(run *result.Run, s Closing) {
 	if c.options.Repeats {
 		c.printRepeats(run)
 	}
+	printSome(c, d.allowed, maxRemarks, func(f finding) { c.print(c.failureLine(f)) })
+	if len(d.mended) > 0 {
+		c.print(c.style.line(yellow, "Note", "allowed to fail, but passed: "+phrase.SomeOf(d.mended, maxRemarks)))
+	}
 	c.printFlaky(d)
 	printSome(c, s.Starved, maxRemarks, c.printStarvation)
 	c.printLeftovers(run.Leftovers)

@@ -115,8 +115,12 @@ func newAttempt(a *result.Attempt, printed *outputs) attempt {
 		message = ""
 	}
 	output, stacks := printed.add(a)
+	status := a.Status
+	if a.Excused() {
+		status = "allowed"
+	}
 	return attempt{
-		Status: a.Status, Message: excerpt(message, messageLimit), Duration: a.Duration.Microseconds(),
+		Status: status, Message: excerpt(message, messageLimit), Duration: a.Duration.Microseconds(),
 		Retry: a.Retry, Node: a.Node, Batched: a.Batched, Metrics: a.Metrics,
 		CPU: a.CPU, Starved: a.CPU.Starved(), Output: output, Stacks: stacks,
 	}

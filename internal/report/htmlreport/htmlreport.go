@@ -119,10 +119,14 @@ func headline(verdict result.Verdict, counts result.Counts) (words, tone string)
 // plainSummary is for CI servers that serve artifacts with scripts turned off.
 func plainSummary(run *result.Run, c result.Counts) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "<p>%d passed, %d flaky, %d failed, %d without a result, %d skipped.</p>\n<ul>\n",
+	fmt.Fprintf(&b, "<p>%d passed, %d flaky, %d failed, %d without a result, %d skipped.</p>\n",
 		c.Passed, c.Flaky, c.Failed, c.Errors, c.Skipped)
+	if c.Allowed > 0 {
+		fmt.Fprintf(&b, "<p>%d failed as allowed.</p>\n", c.Allowed)
+	}
+	b.WriteString("<ul>\n")
 	for i, named := 0, 0; i < len(run.Tests) && named < plainFailures; i++ {
-		if outcome := run.Tests[i].Outcome(); !outcome.Status.OK() {
+		if outcome := run.Tests[i].Outcome(); !outcome.Acceptable() {
 			fmt.Fprintf(&b, "<li><code>%s</code> %s %s</li>\n", text(run.Tests[i].Name), text(string(outcome.Status)), text(outcome.Message))
 			named++
 		}

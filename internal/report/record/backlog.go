@@ -61,7 +61,7 @@ func (b Backlog) WithLogged(names []string) Backlog {
 	return b
 }
 
-func troubled(test *result.Test) bool { return !test.Outcome().Status.OK() || test.Flaky() }
+func troubled(test *result.Test) bool { return !test.Outcome().Acceptable() || test.Flaky() }
 
 // after is the backlog once a run, whose record is kept under the given name, has been taken in.
 func (b Backlog) after(run *result.Run, kept string, scope Scope) (next Backlog) {
@@ -101,7 +101,7 @@ func (b Backlog) after(run *result.Run, kept string, scope Scope) (next Backlog)
 	for i := range run.Tests {
 		if test := &run.Tests[i]; troubled(test) {
 			f := Failure{Suite: test.Suite, Config: configs[test.Suite], Name: []byte(test.Name), Class: test.Class, Parent: test.Parent}
-			f.Due = !test.Flaky() || run.Policy.FailOnFlaky
+			f.Due = !test.Flaky() || run.Policy.TooFlaky(test)
 			if test.Outcome().Status != result.NotStarted {
 				f.Run = kept
 			}

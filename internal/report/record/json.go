@@ -22,6 +22,7 @@ type counts struct {
 	Passed   int `json:"passed"`
 	Flaky    int `json:"flaky"`
 	Failed   int `json:"failed"`
+	Allowed  int `json:"allowed,omitempty"`
 	Errors   int `json:"errors"`
 	Skipped  int `json:"skipped"`
 	Disabled int `json:"disabled"`
@@ -30,8 +31,9 @@ type counts struct {
 
 // judgedTest spares a reader the rules by which attempts settle a test.
 type judgedTest struct {
-	Status result.Status `json:"status"`
-	Flaky  bool          `json:"flaky,omitempty"`
+	Status  result.Status `json:"status"`
+	Flaky   bool          `json:"flaky,omitempty"`
+	Allowed bool          `json:"allowed,omitempty"`
 	*result.Test
 }
 
@@ -54,7 +56,7 @@ func WriteJSON(w io.Writer, run *result.Run) error {
 		test := &run.Tests[i]
 		text.Reset()
 		text.WriteString(separator)
-		if err := encoder.Encode(judgedTest{test.Outcome().Status, test.Flaky(), test}); err != nil {
+		if err := encoder.Encode(judgedTest{test.Outcome().Status, test.Flaky(), test.Outcome().Excused(), test}); err != nil {
 			return fmt.Errorf("test %q: %w", test.Name, err)
 		}
 		_, _ = out.Write(bytes.TrimSuffix(text.Bytes(), []byte("\n")))

@@ -7,6 +7,7 @@ const RESULTS = new Map([
   ["cut-off", { mark: "■", word: "cut off" }],
   ["not-started", { mark: "○", word: "not started" }],
   ["flaky", { mark: "↻", word: "flaky" }],
+  ["allowed", { mark: "~", word: "failed as allowed" }],
   ["passed", { mark: "✓", word: "passed" }],
   ["skipped", { mark: "–", word: "skipped" }],
 ]);

@@ -209,7 +209,7 @@ class Timeline {
   }
 
   #fill({ status, item }, beside) {
-    if (!isOK(status)) return this.#colors[item.flaky ? "bar-flaky" : status === "failed" ? "failed" : "error"];
+    if (!isOK(status)) return this.#colors[item.flaky || status === "allowed" ? "bar-flaky" : status === "failed" ? "failed" : "error"];
     return this.#colors[beside ? "bar-beside" : item.isStep || status === "skipped" ? "bar-step" : "bar-passed"];
   }
 
