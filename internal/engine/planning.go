@@ -110,7 +110,7 @@ func joinCases(p *plan.Plan, mayBatch []bool, env []string) {
 		}
 	}
 	var batcher batch.Batcher
-	o := p.Job.Options
+	o, sharing := p.Job.Options, map[string]int{}
 	for i := range p.Tests {
 		test, rules := &p.Tests[i], &p.Rules[i]
 		if rules.Command != nil {
@@ -121,7 +121,14 @@ func joinCases(p *plan.Plan, mayBatch []bool, env []string) {
 		if mayBatch[i] && !reports && !awaited[test.Name] && rules.Checks == nil && o.Repeat == "" && !o.ScheduleRandom && len(o.TestArgs) == 0 {
 			if key, ok := batcher.Key(test); ok {
 				rules.Batch = strings.Join(append([]string{key}, rules.Wrap...), "\x00")
+				sharing[rules.Batch]++
 			}
+		}
+	}
+	// A case that is like no other, as with its name in a variable, is cheaper as an ordinary test.
+	for i := range p.Rules {
+		if sharing[p.Rules[i].Batch] == 1 {
+			p.Rules[i].Batch = ""
 		}
 	}
 }
