@@ -9,7 +9,7 @@ func commands() []*cobra.Command {
 		newDebugCommand(), newWhyCommand(), newReportCommand(), newMergeCommand(), newHistoryCommand(), newVersionCommand(),
 
 		// These are hidden.
-		newWrapperCommand(), newRankCommand(), newInterfacesCommand(), newStandInCommand(),
+		newWrapperCommand(), newCrashCommand(), newRankCommand(), newInterfacesCommand(), newStandInCommand(),
 		newWorkerCommand(), newWatchdogCommand(), newGrantedCommand(),
 	}
 }

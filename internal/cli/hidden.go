@@ -10,6 +10,7 @@ import (
 	"ctestrun/internal/engine"
 	"ctestrun/internal/engine/debugger"
 	"ctestrun/internal/node/slurm"
+	"ctestrun/internal/proc/stack"
 )
 
 // The commands in this file are hidden: ctest, mpirun and srun call them for us.
@@ -28,6 +29,16 @@ func newWrapperCommand() *cobra.Command {
 			}
 			return exitWith(supervisor(e).RunPrepared(e.Stop, args[0]))
 		},
+	}
+}
+
+func newCrashCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:                stack.WatchCommand + " TOOL FILE COMMAND...",
+		Hidden:             true,
+		Args:               cobra.MinimumNArgs(3),
+		DisableFlagParsing: true,
+		RunE:               func(cmd *cobra.Command, args []string) error { return stack.Reproduce(cmd.Context(), args) },
 	}
 }
 

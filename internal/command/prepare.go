@@ -15,10 +15,11 @@ import (
 // WrapperCommand is the hidden subcommand that calls Supervisor.RunPrepared.
 const WrapperCommand = "__command"
 
-// The runner and the wrapper talk through two files in the scratch directory.
+// The runner and the wrapper talk through files in the scratch directory.
 const (
 	orderFile     = "command.json"
 	receiptFile   = "outcome.json"
+	overdueFile   = "overdue"
 	formatVersion = 1
 )
 
@@ -64,6 +65,13 @@ func writeOrder(scratchDir string, spec Spec, artifactRoot string) (err error) {
 		return err
 	}
 	return writeJSON(filepath.Join(scratchDir, orderFile), order{formatVersion, spec, artifactRoot})
+}
+
+// Overdue reports whether the command has reached its limit, and waits for release before it ends its processes.
+func Overdue(scratchDir string) (release func(), waits bool) {
+	path := filepath.Join(scratchDir, overdueFile)
+	_, err := os.Stat(path)
+	return func() { _ = os.Remove(path) }, err == nil
 }
 
 // Collect adds what the wrapper knows to an attempt that ctest has judged, and

@@ -25,6 +25,8 @@ type Supervisor struct {
 	Stdin, Stdout, Stderr *os.File
 	// Copy, if set, also gets both streams.
 	Copy io.Writer
+
+	overdue func()
 }
 
 // Run runs the command until it ends, its time is up, or stop ends.

@@ -37,7 +37,7 @@ func (t *team) run(ctx context.Context, processes []launch.Process) (Outcome, er
 			break
 		}
 	}
-	ending := proc.Supervise(wanted, t.Hurry, t.spec.Grace, t.processes...)
+	ending := proc.Supervise(wanted, t.Hurry, t.spec.Grace, t.overdue, t.processes...)
 	leftovers := t.sweep(ending.GraceEnd)
 	if !t.relay.drain(ctx) && ending.Cause == nil {
 		ending.Cause = context.Cause(ctx)

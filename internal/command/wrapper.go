@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"time"
 
 	"ctestrun/internal/command/check"
 	"ctestrun/internal/result"
@@ -29,6 +30,7 @@ func (s Supervisor) RunPrepared(stop context.Context, scratchDir string) (int, e
 	if err != nil {
 		return 0, err
 	}
+	s.overdue = func() { awaitRunner(stop, scratchDir) }
 	r, err := s.attempt(stop, o.Spec.withArtifacts(artifacts), artifacts)
 	if err != nil {
 		return 0, err
@@ -43,6 +45,17 @@ func (s Supervisor) RunPrepared(stop context.Context, scratchDir string) (int, e
 		return exitSkipped, nil
 	default:
 		return result.ExitFailed, nil
+	}
+}
+
+// awaitRunner gives the runner a moment to take the stacks of a command that has reached its limit.
+func awaitRunner(stop context.Context, scratchDir string) {
+	const patience = 2 * time.Second
+	path := filepath.Join(scratchDir, overdueFile)
+	defer os.Remove(path)
+	err := os.WriteFile(path, nil, 0o600)
+	for began := time.Now(); err == nil && stop.Err() == nil && time.Since(began) < patience; _, err = os.Stat(path) {
+		time.Sleep(5 * time.Millisecond)
 	}
 }
 

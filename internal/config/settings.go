@@ -32,6 +32,7 @@ type Settings struct {
 	JUnitStrict       bool
 	HTML, Trace, JSON string
 	History           string
+	Stacks            string // a choice of package stack
 
 	Shard       plan.ShardSpec
 	Slurm       bool

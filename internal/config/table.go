@@ -8,6 +8,7 @@ import (
 
 	"ctestrun/internal/ctest/pattern"
 	"ctestrun/internal/plan"
+	"ctestrun/internal/proc/stack"
 )
 
 // flatValues is one flat reading of every setting.
@@ -134,6 +135,8 @@ func (v *flatValues) running() table {
 			help: "a skipped test fails the run"},
 		{name: "no-tests", arg: "ACTION", choices: []string{"error", "ignore"}, set: assignText(&c.Policy.NoTests),
 			help: "error, or ignore to pass a run that selects no test"},
+		{name: "stacks", arg: "TOOL", fallback: stack.Auto, choices: stack.Choices(), is: inRerun, set: assignText(&c.Stacks),
+			help: "read the stacks of hangs and crashes with eu-stack, gdb or lldb, or take none: off"},
 		{name: "batch", is: perSuite | inRerun, set: assign(&v.suite.batchAll, parseBool),
 			help: "run many GoogleTest or Catch2 cases in one process"},
 		{name: "history", arg: "FILE", is: isPath | locates, set: assignText(&c.History),

@@ -21,6 +21,10 @@ type Job struct {
 	Resources Resources
 	// Retry has ctest pick the tests with --rerun-failed.
 	Retry bool
+	// Slack is added to each time limit, for a caller that keeps them itself.
+	Slack time.Duration
+	// ExitCodes has ctest note them, which costs a little.
+	ExitCodes bool
 }
 
 // Directory is a job written out for ctest to run.
@@ -35,9 +39,9 @@ func (j Job) Write(path string) (*Directory, error) {
 	d := &Directory{Job: j, Path: path, names: aliases(j.Tests)}
 	d.nameForCoverage()
 	var code, failed strings.Builder
-	code.WriteString("cmake_policy(VERSION 3.21)\n" + j.Site.restoreEnv(j.Env) + j.Site.linkInstrumentation(path))
+	code.WriteString("cmake_policy(VERSION 3.21)\n" + j.Site.restoreEnv(j.Env, j.hideDashboard()...) + j.Site.linkInstrumentation(path))
 	for i := range j.Tests {
-		test := &j.Tests[i]
+		test := j.Tests[i].withSlack(j.Slack)
 		own := []Property{
 			{"REQUIRED_FILES", Element(d.gate())}, {"WORKING_DIRECTORY", filepath.ToSlash(test.Dir)},
 			{"TIMEOUT", strconv.FormatFloat(test.Timeout.Seconds(), 'f', -1, 64)},
@@ -127,7 +131,7 @@ func (d *Directory) Command(now time.Time) []string {
 	for _, setting := range d.Site.Coverage {
 		add(true, "--overwrite", setting)
 	}
-	add(true, o.commonArgs()...)
+	add(true, append(d.dashboardArgs(), o.commonArgs()...)...)
 	add(len(o.TestArgs) > 0, append([]string{"--"}, o.TestArgs...)...)
 	return argv
 }

@@ -36,7 +36,7 @@ func LogEnd(w io.Writer, test *Test, attempt *result.Attempt) {
 	verdict := "Test Passed."
 	if !attempt.Status.OK() {
 		verdict = "Test Failed."
-		if attempt.Message != "Failed" {
+		if attempt.Message != result.Unexplained {
 			verdict = "Test Fail Reason:\n" + attempt.Message
 		}
 	}

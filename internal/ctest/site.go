@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"ctestrun/internal/proc/environ"
@@ -31,12 +32,8 @@ func privateEnv(env environ.List, dir string) []string {
 }
 
 // restoreEnv is CMake that gives the tests their environment. A variable such as LD_PRELOAD is not meant for ctest itself.
-func (s *Site) restoreEnv(env environ.List) (code string) {
-	original := configVariable
-	if value, set := env.Lookup(configVariable); set {
-		original += "=" + value
-	}
-	for _, change := range append([]string{original}, s.EnvChanges...) {
+func (s *Site) restoreEnv(env environ.List, first ...string) (code string) {
+	for _, change := range slices.Concat(first, []string{asInherited(env, configVariable)}, s.EnvChanges) {
 		name, value, set := strings.Cut(change, "=")
 		name = "ENV{" + name + "}"
 		if !set {

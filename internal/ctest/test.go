@@ -4,8 +4,6 @@ package ctest
 
 import (
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 )
 
@@ -66,34 +64,6 @@ func (t *Test) JudgedByExit() bool {
 
 // WillFail reports whether the test passes by failing.
 func (t *Test) WillFail() bool { return slices.ContainsFunc(t.list("WILL_FAIL"), isOn) }
-
-// SoonestTimeout is the least time after which ctest may end the test, if it may at all.
-func (t *Test) SoonestTimeout() (limit time.Duration, limited bool) {
-	limit, limited = t.Timeout, t.Timeout > 0
-	if after := t.list("TIMEOUT_AFTER_MATCH"); after != nil && (!limited || seconds(after[0]) < limit) {
-		return seconds(after[0]), true
-	}
-	return limit, limited
-}
-
-// ScaleTimeouts multiplies the test's time limits, without touching copies of it.
-func (t *Test) ScaleTimeouts(factor float64) {
-	t.Timeout = Scale(t.Timeout, factor)
-	for i, property := range t.Properties {
-		if limit, patterns, ok := strings.Cut(property.Value, ";"); ok && property.Name == "TIMEOUT_AFTER_MATCH" && factor != 1 {
-			t.Properties = slices.Clone(t.Properties)
-			t.Properties[i].Value = strconv.FormatFloat(Scale(seconds(limit), factor).Seconds(), 'f', -1, 64) + ";" + patterns
-		}
-	}
-}
-
-// Scale multiplies a time limit. One that is set stays so, and within a century.
-func Scale(limit time.Duration, factor float64) time.Duration {
-	if limit <= 0 || factor == 1 {
-		return limit
-	}
-	return max(time.Millisecond, time.Duration(min(limit.Seconds()*factor, century)*float64(time.Second)).Round(time.Millisecond))
-}
 
 func (t *Test) list(name string) (elements []string) {
 	for _, property := range t.Properties {

@@ -16,6 +16,7 @@ import (
 	"ctestrun/internal/engine/steps"
 	"ctestrun/internal/node/batch"
 	"ctestrun/internal/plan"
+	"ctestrun/internal/proc/stack"
 	"ctestrun/internal/report/history"
 	"ctestrun/internal/result"
 )
@@ -43,6 +44,9 @@ func (c *call) plan(ctx context.Context, chooser chooser, tree *ctest.Tree, done
 		Parallel: suite.Parallel, TestsPerGPU: c.TestsPerGPU,
 	}
 	p := sel.Plan
+	if stack.Supported && c.Stacks != stack.Off {
+		p.Stacks = c.Stacks
+	}
 	if !c.Slurm {
 		p.Jobserver = tree.Jobserver()
 	} else if !suite.ParallelChosen {

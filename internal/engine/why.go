@@ -104,7 +104,7 @@ func (q *Inquiry) take(p *plan.Plan) (suspects why.Case, err error) {
 	if q.Victim < 0 {
 		return suspects, fault.Broken(fmt.Errorf("%q is no longer among the tests that can run here", q.Test.Name), "run the tests again")
 	}
-	p.Parallel = q.Record.Parallel
+	p.Parallel, p.Stacks = q.Record.Parallel, ""
 	q.Plan, q.Stager = p, why.NewStager(p, q.Victim, func(test int) bool { return tests[test] != nil })
 	suspects, q.Apart = q.Stager.Restrict(why.CaseOf(q.Victim, tests))
 	q.Beside = len(suspects.Beside) + len(q.Apart)

@@ -3,6 +3,7 @@ package node
 import (
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,6 +26,12 @@ type attempt struct {
 	main    proc.Child
 	meter   *proc.Meter
 	sampled time.Time
+	// limit counts from since, where it is ours to keep.
+	limit   time.Duration
+	since   time.Time
+	expired bool
+	killed  []int // at the limit
+	hang    *hang
 }
 
 // Announced implements ctest.Listener.
@@ -56,8 +63,11 @@ func (j *job) Launched() {
 	case j.cutOff != "":
 		j.process.TerminateChildren() // it got through the gate as that closed
 	case j.batch != nil:
-		j.batch.since = time.Now()
+		j.startClock(j.batch.limit) // the time before the first case counts as the first's
 	default:
+		if j.Job.Slack > 0 {
+			j.startClock(j.Job.Tests[j.latest].Timeout)
+		}
 		j.report(Report{Kind: Started, Test: j.latest})
 	}
 }
@@ -77,6 +87,8 @@ func (j *job) Printed(text []byte) {
 	position := j.latest
 	if j.batch != nil {
 		position = j.batch.printed(text)
+	} else if limit, changed := j.Job.Tests[position].ChangedTimeout(text); changed && j.Job.Slack > 0 {
+		j.startClock(limit)
 	}
 	if j.Verbose && position >= 0 {
 		j.report(Report{Kind: Printed, Test: position, Text: strings.TrimSuffix(string(text), "\n")})
@@ -97,6 +109,7 @@ func (j *job) Judged(verdict result.Attempt) {
 	test, current := &j.Job.Tests[j.latest], j.current
 	j.runs++
 	j.failure = j.failure || !verdict.Status.OK()
+	current.holdToLimit(&verdict, j.batch != nil)
 	again := j.Job.Options.Repeats(j.runs, &verdict)
 	if verdict.Kind == result.KindTimeout {
 		j.killOrphans()
@@ -109,10 +122,16 @@ func (j *job) Judged(verdict result.Attempt) {
 	_, _ = j.log.WriteString(verdict.Output) // flushing it says what is wrong
 	ctest.LogEnd(j.log, test, &verdict)
 	verdict.Output = current.output.Text(verdict.Status.OK()) + verdict.Output
+	j.noteUnexplained(&verdict)
 	if j.current = nil; j.batch != nil {
 		j.batch.finish(verdict)
+		j.explainHang(j.batch.current, current.hang)
 	} else {
+		if j.Rules[j.latest].Watch {
+			verdict = j.watched(j.latest)
+		}
 		j.report(Report{Kind: Finished, Test: j.latest, Attempt: &verdict, Cases: cases, Again: again})
+		j.explainHang(j.latest, current.hang)
 	}
 	j.dismissIfIdle()
 }
@@ -157,15 +176,22 @@ func (j *job) killOrphans() {
 	if j.current == nil {
 		return
 	}
-	since := j.current.main
-	if j.latest == 0 {
-		since = proc.Child{}
-	} else if since.PID == 0 {
-		since.Started = j.current.start // which is late, and so spares what earlier tests have left
-	}
-	if killed := j.process.KillOrphans(since); len(killed) > 0 {
+	// One that is still dying with its parent is no leftover.
+	killed := slices.DeleteFunc(j.process.KillOrphans(j.testBegan()), func(l result.Leftover) bool { return slices.Contains(j.current.killed, l.PID) })
+	if len(killed) > 0 {
 		j.report(Report{Kind: Swept, Leftovers: killed})
 	}
+}
+
+// testBegan tells the processes of the running test from what earlier ones have left.
+func (j *job) testBegan() proc.Child {
+	switch {
+	case j.latest == 0:
+		return proc.Child{}
+	case j.current.main.PID == 0:
+		return proc.Child{Started: j.current.start} // which is late, and so spares what earlier tests have left
+	}
+	return j.current.main
 }
 
 // clock gives a verdict its times. ctest's are right, but rounded to hundredths of a second, and it does not always give one.

@@ -18,8 +18,6 @@ type batchJob struct {
 	limit time.Duration // of each case
 
 	current int // the running case, or -1 before the first
-	since   time.Time
-	expired bool
 }
 
 // newBatchJob replaces the job's tests with the batch that runs them.
@@ -44,25 +42,14 @@ func newBatchJob(j *job) (*batchJob, error) {
 func (b *batchJob) printed(line []byte) int {
 	now := time.Now()
 	if started := b.batch.Line(bytes.TrimSuffix(line, []byte("\n")), now); started >= 0 {
-		b.current, b.since = started, now
+		b.current = started
+		b.job.startClock(b.limit)
 		b.job.report(Report{Kind: Started, Test: started})
 	}
 	return b.current
 }
 
-// watch holds each case to its own time limit. The time before the first counts as the first's.
-func (b *batchJob) watch() {
-	if b.limit > 0 && !b.since.IsZero() && time.Since(b.since) > b.limit {
-		b.expired = true
-		b.job.process.KillChildren()
-		b.job.killOrphans() // one may hold the output open
-	}
-}
-
 func (b *batchJob) finish(whole result.Attempt) {
-	if b.expired && b.job.cutOff == "" {
-		whole.Status, whole.Kind, whole.Message = result.Failed, result.KindTimeout, "Timeout"
-	}
 	var unconfirmed []int
 	for i, verdict := range b.batch.Finish(whole) {
 		switch {

@@ -2,12 +2,16 @@ package node
 
 import (
 	"bufio"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"time"
 
 	"ctestrun/internal/command"
@@ -48,6 +52,15 @@ type job struct {
 	current      *attempt
 	latest, runs int
 
+	// alarm rings at the running test's limit.
+	alarm *time.Timer
+	// explaining counts the stacks that are being read, which may go on until patience ends.
+	explaining   sync.WaitGroup
+	patience     context.Context
+	losePatience context.CancelFunc
+	// unexplained holds the positions of failures that need their exit code.
+	unexplained map[int]bool
+
 	recalled bool
 	cutOff   string // why the running test is being ended
 	// failure is set once ctest has a reason to exit with an error, and dismissed once we have ended it.
@@ -55,7 +68,13 @@ type job struct {
 }
 
 func newJob(n *Local, id int, work Work) *job {
-	return &job{Work: work, node: n, id: id, path: filepath.Join(n.Scratch, "job"+strconv.Itoa(id)), orders: make(chan Order, 8), latest: -1}
+	j := &job{Work: work, node: n, id: id, path: filepath.Join(n.Scratch, "job"+strconv.Itoa(id)), orders: make(chan Order, 8), latest: -1}
+	j.alarm, j.unexplained = time.NewTimer(math.MaxInt64), map[int]bool{}
+	j.patience, j.losePatience = context.WithCancel(context.Background())
+	if j.Stacks != "" {
+		j.Job.Slack = slack
+	}
+	return j
 }
 
 // post never waits. A job gets each kind of order once or twice.
@@ -76,6 +95,7 @@ func (j *job) run() (err error) {
 	if err := j.start(); err != nil || j.process == nil {
 		return j.unlessRemoved(err)
 	}
+	defer j.awaitExplanations()
 	defer j.pipe.close()
 	defer j.flushLog()
 	ticker := time.NewTicker(tickEvery)
@@ -88,11 +108,12 @@ func (j *job) run() (err error) {
 			j.obey(order)
 		case <-ticker.C:
 			j.measure()
-			if j.batch != nil {
-				j.batch.watch()
-			}
+			j.answerCommand()
+		case <-j.alarm.C:
+			j.expire()
 		case <-j.process.Done():
 			j.pipe.catchUp(j.stream)
+			j.explainExits()
 			return j.account(j.process.Wait())
 		}
 		if j.turnIsOver() {
@@ -149,12 +170,15 @@ func (j *job) defineOwnTests() (err error) {
 			j.earlier.Survey(*rules.Checks, j.Job.Tests[i].Dir)
 		}
 		if rules.Command != nil {
-			test, err := command.Prepare(*rules.Command, j.node.Self, j.testPath(i), j.Artifacts)
+			test, err := command.Prepare(*rules.Command, j.node.Self, j.testPath(i), cmp.Or(j.Artifacts, j.path))
 			if err != nil {
 				return err
 			}
 			test.Properties = append(test.Properties, j.Job.Tests[i].Properties...)
 			j.Job.Tests[i] = test
+		}
+		if rules.Watch {
+			j.watchForCrash(i)
 		}
 	}
 	return nil
@@ -175,10 +199,15 @@ func (j *job) turnIsOver() bool {
 
 func (j *job) obey(order Order) {
 	j.recall()
+	j.limitPatience(order)
 	switch order.Kind {
 	case Terminate:
+		if order.Grace > 0 {
+			j.takeStacks(order.Grace)
+		}
 		j.cutOff = order.Why
 		j.process.TerminateChildren()
+		j.dismissIfIdle()
 	case Kill:
 		j.cutOff, j.dismissed = order.Why, true
 		j.process.KillChildren()
@@ -204,9 +233,9 @@ func (j *job) recall() {
 	j.dismissIfIdle()
 }
 
-// dismissIfIdle spares ctest the walk through tests that it can only pass over.
+// dismissIfIdle spares ctest the walk through tests that it can only pass over, unless it has exit codes to tell.
 func (j *job) dismissIfIdle() {
-	if j.recalled && j.current == nil {
+	if j.recalled && j.current == nil && (len(j.unexplained) == 0 || j.cutOff != "") {
 		j.dismissed = true
 		j.process.KillAlone()
 	}

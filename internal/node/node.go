@@ -7,6 +7,7 @@ import (
 
 	"ctestrun/internal/node/batch"
 	"ctestrun/internal/proc"
+	"ctestrun/internal/proc/stack"
 )
 
 // Local is this machine.
@@ -18,6 +19,7 @@ type Local struct {
 
 	jobs    sync.Map // of *job, by id
 	batcher batch.Batcher
+	stacks  stack.Reader
 }
 
 // Send carries out an order. It never waits for a report to be read.

@@ -25,6 +25,8 @@ type Plan struct {
 	Parallel, TestsPerGPU int
 	// Resources is the resource spec, which each node has to itself. It is nil without one.
 	Resources ctest.Resources
+	// Stacks is the choice of a tool that reads them. Without one none are taken.
+	Stacks string
 	// Jobserver is the address of the make jobserver that the run is to obey, if any.
 	Jobserver string
 }
@@ -46,6 +48,8 @@ type Rules struct {
 	Checks  *check.Rules
 	// Wrap is a command under which the test's own is started.
 	Wrap []string
+	// Watch has the test run for the stack of its crash, and not for a verdict.
+	Watch bool
 	// Reports is the folder from which GoogleTest's reports are to be delivered.
 	Reports string
 	// Settled is the result of a test that does not run: a requirement is unmet, or a step failed.

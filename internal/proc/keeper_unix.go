@@ -147,12 +147,29 @@ func (p *Process) KillChildren() {
 
 // KillOrphans kills what has broken away from the process's tree and began no earlier than the given child, and waits for it to die.
 func (p *Process) KillOrphans(since Child) (killed []result.Leftover) {
-	const blur = 5 * time.Millisecond // start times come in ticks, and within one the ids tell the order
-	spared := func(m member) bool {
-		age := m.started().Sub(since.Started)
-		return m.pid == p.pid || age < -blur || age < blur && m.pid < since.PID || !p.owns(m, false)
+	return p.keeper.sweep(0, func(m member) bool { return m.pid == p.pid || m.precedes(since) || !p.owns(m, false) })
+}
+
+// Offspring lists the live descendants, parents first, and what KillOrphans would kill.
+func (p *Process) Offspring(since Child) (pids []int) {
+	ours, known := map[int]bool{}, map[int]bool{}
+	for _, m := range p.tree() {
+		switch {
+		case m.pid == p.pid:
+		case m.parent == p.pid, ours[m.parent], !known[m.parent] && !m.precedes(since):
+			if ours[m.pid] = true; !m.dead {
+				pids = append(pids, m.pid)
+			}
+		}
+		known[m.pid] = true
 	}
-	return p.keeper.sweep(0, spared)
+	return pids
+}
+
+func (m member) precedes(c Child) bool {
+	const blur = 5 * time.Millisecond // start times come in ticks, and within one the ids tell the order
+	age := m.started().Sub(c.Started)
+	return age < -blur || age < blur && m.pid < c.PID
 }
 
 func (p *Process) owns(m member, pidReused bool) bool {

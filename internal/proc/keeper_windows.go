@@ -153,6 +153,9 @@ func (p *Process) Writer() (Child, bool) {
 	return Child{}, false
 }
 
+// Offspring serves only stacks, which are not taken on Windows.
+func (*Process) Offspring(Child) []int { return nil }
+
 // MostAtOnce is no limit on Windows.
 func MostAtOnce() int { return math.MaxInt }
 

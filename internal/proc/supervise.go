@@ -2,6 +2,7 @@ package proc
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 )
@@ -35,7 +36,8 @@ type Ending struct {
 
 // Supervise waits until all the processes have exited, one has failed or ctx
 // ends. Then it ends those that still run, with their trees, as End does.
-func Supervise(ctx, hurry context.Context, grace time.Duration, processes ...*Process) Ending {
+// If that is for a time limit, overdue is called first, unless it is nil.
+func Supervise(ctx, hurry context.Context, grace time.Duration, overdue func(), processes ...*Process) Ending {
 	exits := make(chan int, len(processes))
 	running := map[int]*Process{}
 	for i, p := range processes {
@@ -61,6 +63,9 @@ func Supervise(ctx, hurry context.Context, grace time.Duration, processes ...*Pr
 	}
 	if len(running) > 0 && len(ending.Failed) == 0 {
 		ending.Cause = context.Cause(ctx)
+	}
+	if _, timedOut := errors.AsType[TimeLimit](ending.Cause); timedOut && overdue != nil {
+		overdue()
 	}
 	ending.GraceEnd = time.Now().Add(grace)
 	var ends sync.WaitGroup

@@ -34,6 +34,9 @@ const (
 	KindUnmet        = "UnmetRequirement"
 )
 
+// Unexplained is the message of a failure of which nothing more is known.
+const Unexplained = "Failed"
+
 // OwnFrame marks a line of Attempt.Stacks.
 const OwnFrame = "  > "
 

@@ -1,12 +1,15 @@
 package runner
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"ctestrun/internal/engine/sched"
 	"ctestrun/internal/plan"
 	"ctestrun/internal/result"
+	"ctestrun/internal/result/phrase"
 )
 
 // Past these totals the record keeps no output of a pass, and only the end of a
@@ -48,6 +51,18 @@ func (s *suite) finish(index int, attempt result.Attempt) {
 	}
 	s.kept += len(attempt.Output)
 	s.Emit(result.Event{Kind: result.TestFinished, Test: index, Attempt: &attempt})
+}
+
+// explain adds to an attempt what was found out after it had ended.
+func (s *suite) explain(test, attempt int, text, stacks string) {
+	if s.kept += len(stacks); s.kept > failedOutputBudget {
+		stacks = phrase.Clip(stacks, failedOutputFloor)
+	}
+	a := &s.record(test).Attempts[attempt]
+	if a.Message != result.Unexplained || text == "" {
+		text = strings.TrimSuffix(a.Message+", "+text, ", ")
+	}
+	s.Emit(result.Event{Kind: result.TestExplained, Test: s.first + test, Count: attempt, Attempt: &result.Attempt{Message: text, Stacks: cmp.Or(stacks, a.Stacks)}})
 }
 
 // finishCases records the cases of a command as tests of their own.

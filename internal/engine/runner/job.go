@@ -25,7 +25,9 @@ const kindFixtureFailed = "FixtureFailed"
 // job is what a pass knows about one ctest process. Its reports give tests by their position in Tests.
 type job struct {
 	*sched.Job
-	id     int
+	id int
+	// noted holds for a position the place of its latest failure among the test's attempts.
+	noted  map[int]int
 	closed []bool // the test has its result, or was handed back
 
 	// latest is the position of the test that started last, at the time since.
@@ -38,16 +40,17 @@ type job struct {
 
 func (p *pass) send(next *sched.Job) {
 	p.lastJob++
-	j := &job{Job: next, id: p.lastJob, closed: make([]bool, len(next.Tests)), latest: -1, created: time.Now()}
+	j := &job{Job: next, id: p.lastJob, noted: map[int]int{}, closed: make([]bool, len(next.Tests)), latest: -1, created: time.Now()}
 	p.jobs[j.id] = j
 	host := p.Nodes[j.Node]
 	work := &node.Work{
 		Job: p.plan.Job, Rules: make([]plan.Rules, len(j.Tests)), Batch: j.Batch, CPUs: j.CPUs, Turn: sched.JobTime,
-		Verbose: p.Verbose, TreeSize: p.plan.TreeSize, Artifacts: p.files.Artifacts,
+		Verbose: p.Verbose, TreeSize: p.plan.TreeSize, Artifacts: p.files.Artifacts, Stacks: p.plan.Stacks,
 	}
 	work.Job.Options = work.Job.Options.After(p.runs[j.Tests[0]])
 	work.Job.Options.StopOnFailure, work.Job.Retry, work.Job.Resources = p.stopsOnFailure(), p.retry > 0, j.Resources
 	work.Job.Env = append(slices.Clip(work.Job.Env), host.gpuEnv(j.Job, p.plan.Rules[j.Tests[0]].NoGPU && p.plan.Tests[j.Tests[0]].Demands == nil)...)
+	work.Job.ExitCodes = p.retry > 0 || p.plan.Retries == 0
 	if !p.cleaning {
 		work.Job.Deadline, _ = p.stop.Deadline()
 	}
@@ -120,6 +123,10 @@ func (p *pass) take(ctx context.Context, report node.Report) {
 		p.Emit(result.Event{Kind: result.TestOutput, Test: p.first + j.Tests[report.Test], Text: report.Text})
 	case report.Kind == node.Finished:
 		p.judge(ctx, j, report)
+	case report.Kind == node.Explained:
+		if attempt, ran := j.noted[report.Test]; ran {
+			p.explain(j.Tests[report.Test], attempt, report.Text, report.Stacks)
+		}
 	case report.Kind == node.Alone:
 		p.isolate(j, report.Test, report.Attempt)
 	case report.Kind == node.Returned:
@@ -169,6 +176,9 @@ func (p *pass) note(j *job, position int, attempt result.Attempt, cases []result
 	// ctest goes on repeating a test that only our checks have failed.
 	if p.runs[test] > 0 && attempt.Status.OK() && strings.HasPrefix(p.plan.Job.Options.Repeat, "until-fail") && !p.record(test).Outcome().Status.OK() && p.retry == 0 {
 		attempt.Moot = "an earlier repetition has failed"
+	}
+	if !attempt.Status.OK() {
+		j.noted[position] = len(p.record(test).Attempts)
 	}
 	p.finish(p.first+test, attempt)
 	p.finishCases(test, attempt, cases)

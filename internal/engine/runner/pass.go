@@ -22,6 +22,8 @@ const (
 	worthMoving = 40 * time.Millisecond
 	// unresponsive is how long a node may take to obey an order that needs no time.
 	unresponsive = 3 * time.Second
+	// stacksAtDeadline is the most that the stacks take of the grace. It ends before a killed job counts as unresponsive.
+	stacksAtDeadline = 4 * time.Second
 
 	noNodeLeft = "no node is left to run the tests"
 )
@@ -214,7 +216,12 @@ func (p *pass) halt(kind node.OrderKind) {
 
 func (p *pass) order(j *job, kind node.OrderKind) {
 	j.recalled = true
-	p.Nodes[j.Node].Send(node.Order{Kind: kind, Job: j.id, Why: p.Record.Stop.String()})
+	order := node.Order{Kind: kind, Job: j.id, Why: p.Record.Stop.String()}
+	// At a signal somebody wants the run over, and at the deadline to know what held it up.
+	if p.Record.Stop.Deadline && !p.cleaning && p.Hurry.Err() == nil {
+		order.Grace = min(p.Grace*2/5, stacksAtDeadline)
+	}
+	p.Nodes[j.Node].Send(order)
 }
 
 // lose moves a dead node's unfinished tests to the others.

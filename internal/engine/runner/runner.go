@@ -45,7 +45,7 @@ type Runner struct {
 	kept    int // bytes of output in Record
 }
 
-// Files are the folders in which a suite's jobs may leave things. Without Logs no log is kept.
+// Files are the folders in which a suite's jobs may leave things. Without Logs no log is kept, and without Artifacts none of those.
 type Files struct{ Logs, Artifacts string }
 
 // suite is the running of one plan.
@@ -69,8 +69,7 @@ func (r *Runner) Run(ctx context.Context, p *plan.Plan, files Files) (logs []str
 	// The last tenth of the grace is for the sweep and the reports.
 	wrapUp, release := Graceful(ctx, r.Hurry, r.Grace*9/10)
 	defer release()
-	s := &suite{Runner: r, plan: p, files: files, stop: ctx, wrapUp: wrapUp, first: len(r.Record.Tests), cases: map[caseKey]int{}}
-	s.generated = map[*Node]ctest.Resources{}
+	s := r.newSuite(ctx, wrapUp, p, files)
 	s.announce()
 	runnable := p.Runnable()
 	for todo, waiting := runnable, len(runnable); len(todo) > 0 && !s.stopped(); {
@@ -93,7 +92,15 @@ func (r *Runner) Run(ctx context.Context, p *plan.Plan, files Files) (logs []str
 		waiting = len(todo)
 	}
 	s.closeAccounts(runnable)
+	s.explainCrashes(runnable)
 	return s.logs
+}
+
+func (r *Runner) newSuite(stop, wrapUp context.Context, p *plan.Plan, files Files) *suite {
+	return &suite{
+		Runner: r, plan: p, files: files, stop: stop, wrapUp: wrapUp, first: len(r.Record.Tests),
+		cases: map[caseKey]int{}, generated: map[*Node]ctest.Resources{},
+	}
 }
 
 // Graceful returns a context that ends a grace after ctx does, or at once when hurry does.

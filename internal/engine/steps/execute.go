@@ -193,7 +193,7 @@ func (r *graphRun) execute(ctx context.Context, t *task, needs outcome, step *re
 func (r *graphRun) supervise(ctx context.Context, t *task, process *proc.Process, step *result.Step) {
 	ctx, cancel := proc.WithTimeLimit(ctx, t.timeout)
 	defer cancel()
-	switch ending := proc.Supervise(ctx, r.Hurry, r.Grace, process); {
+	switch ending := proc.Supervise(ctx, r.Hurry, r.Grace, nil, process); {
 	case errors.Is(ending.Cause, proc.TimeLimit(t.timeout)):
 		step.Status, step.Kind, step.Message = result.Failed, result.KindTimeout, ending.Cause.Error()
 	case ending.Cause != nil:
