@@ -17,7 +17,7 @@ import (
 // NAME/mpirun, and keeps its traffic on loopback. NAME is openmpi, mpich, openmpi5 or mpich5.
 func useMPI(t *testing.T, ts *testscript.TestScript, name string) {
 	compiler, launcher := "mpicc."+name, "mpirun."+name
-	args := []string{filepath.Join(testkit.Root(t), "testdata", "mpi", "ranks.c"), "-o", name + "/ranks"}
+	args := []string{filepath.Join(testkit.Root(t), "testdata", "mpi", "ranks.c"), "-g", "-o", name + "/ranks"}
 	if strings.HasSuffix(name, "5") {
 		variable := "CTESTRUN_TEST_" + strings.ToUpper(name)
 		prefix := os.Getenv(variable)

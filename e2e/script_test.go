@@ -38,7 +38,7 @@ const (
 // dependsOnVersion reports whether an area runs on every ctest, and not on the first alone.
 func dependsOnVersion(area string) bool {
 	return slices.Contains([]string{
-		"batch", "deadline", "dropin", "gpus", "junit", "listing", "processes", "reading", "retry", "rules", "schedule", "select",
+		"batch", "deadline", "dropin", "gpus", "junit", "listing", "processes", "reading", "retry", "rules", "schedule", "select", "verdicts",
 	}, area)
 }
 

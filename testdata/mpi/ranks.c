@@ -20,6 +20,10 @@ static int usable_cores(void) {
   return (int)sysconf(_SC_NPROCESSORS_ONLN);
 }
 
+static void forget_the_barrier(void) {
+  for (;;) pause();
+}
+
 int main(int argc, char **argv) {
   const char *mode = argc > 1 ? argv[1] : "";
   char host[256] = "", line[4096];
@@ -50,6 +54,7 @@ int main(int argc, char **argv) {
     sleep(600);
   }
   if (rank == 1) {
+    if (strcmp(mode, "stray") == 0) forget_the_barrier();
     if (strcmp(mode, "exit") == 0) exit(7);
     if (strcmp(mode, "leave") == 0) exit(0);
     if (strcmp(mode, "crash") == 0) abort();

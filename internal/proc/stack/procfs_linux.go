@@ -32,7 +32,7 @@ func nameOf(id int) string {
 // inspect reads what needs no tracing, through a thread that is alive. Arguments are left out, as they may hold secrets.
 func inspect(pid, thread int) *process {
 	env := environ.List(strings.Split(readProc(thread, "environ"), "\x00"))
-	p := &process{pid: pid, name: nameOf(pid)}
+	p := &process{pid: pid, name: nameOf(pid), files: map[string]bool{}}
 	if rank, err := strconv.Atoi(cmp.Or(env.Get("OMPI_COMM_WORLD_RANK"), env.Get("PMI_RANK"), env.Get("PMIX_RANK"), env.Get("RANK"))); err == nil {
 		p.rank = strconv.Itoa(rank)
 	}

@@ -5,6 +5,8 @@
 package stack
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -23,6 +25,7 @@ type process struct {
 	// core is a core file with just enough to unwind the threads. Without one, trouble says why.
 	core    []byte
 	trouble error
+	files   map[string]bool // whether each exists
 }
 
 type thread struct {
@@ -64,12 +67,27 @@ func (p *process) moduleAt(address uint64) (path string, offset uint64) {
 }
 
 // isOwn tells the project's frames from those of the system, the language and the test framework.
+// Their code was built in a CMake tree, or their source is at hand.
 func (p *process) isOwn(f frame) bool {
-	system := []string{"/lib", "/bin/", "/sbin/", "/usr/lib", "/usr/bin/", "/usr/sbin/", "/usr/include/", "/usr/local/lib", "/usr/local/bin/", "/nix/store/"}
 	foreign := []string{"std::", "__", "_start", "testing::", "Catch::", "doctest::", "boost::"}
+	if startsWithAny(shortName(f.function), foreign) || strings.HasPrefix(f.file, "/usr/include/") || strings.Contains(f.file, "/include/c++/") {
+		return false
+	}
 	module, _ := p.moduleAt(f.address)
-	return strings.HasPrefix(module, "/") && !startsWithAny(module, system) && !startsWithAny(f.file, system) &&
-		!strings.Contains(f.file, "/include/c++/") && !startsWithAny(shortName(f.function), foreign)
+	for dir := filepath.Dir(module); len(dir) > 1; dir = filepath.Dir(dir) {
+		if p.exists(dir+"/CMakeCache.txt") || p.exists(dir+"/CTestTestfile.cmake") {
+			return true
+		}
+	}
+	return filepath.IsAbs(f.file) && p.exists(f.file)
+}
+
+func (p *process) exists(path string) bool {
+	if _, known := p.files[path]; !known {
+		_, err := os.Stat(path)
+		p.files[path] = err == nil
+	}
+	return p.files[path]
 }
 
 func startsWithAny(text string, prefixes []string) bool {
