@@ -36,7 +36,7 @@ func LogEnd(w io.Writer, test *Test, attempt *result.Attempt) {
 	verdict := "Test Passed."
 	if !attempt.Status.OK() {
 		verdict = "Test Failed."
-		if attempt.Message != result.Unexplained {
+		if attempt.Message != result.KindFailed {
 			verdict = "Test Fail Reason:\n" + attempt.Message
 		}
 	}

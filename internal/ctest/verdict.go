@@ -32,7 +32,7 @@ func parseVerdict(text string, test *Test, remarks []string) (attempt result.Att
 	case word == "Skipped":
 		attempt = result.Attempt{Status: result.Skipped, Kind: result.KindSkipped, Message: result.KindSkipped}
 	case word == "Failed":
-		attempt = result.Attempt{Status: result.Failed, Kind: "Failed", Message: cmp.Or(detail, result.Unexplained)}
+		attempt = result.Attempt{Status: result.Failed, Kind: "Failed", Message: cmp.Or(detail, result.KindFailed)}
 	case word == "Timeout":
 		attempt = result.Attempt{Status: result.Failed, Kind: result.KindTimeout, Message: strings.TrimSpace("Timeout " + detail)}
 	case word == "Exception:":

@@ -126,7 +126,7 @@ func (j *job) explainExits() {
 // noteUnexplained remembers a failure that needs its exit code.
 func (j *job) noteUnexplained(verdict *result.Attempt) {
 	delete(j.unexplained, j.latest)
-	if j.Job.ExitCodes && j.batch == nil && verdict.Message == result.Unexplained {
+	if j.Job.ExitCodes && j.batch == nil && verdict.Message == result.KindFailed {
 		j.unexplained[j.latest] = true
 	}
 }

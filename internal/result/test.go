@@ -34,9 +34,6 @@ const (
 	KindUnmet        = "UnmetRequirement"
 )
 
-// Unexplained is the message of a failure of which nothing more is known.
-const Unexplained = "Failed"
-
 // OwnFrame marks a line of Attempt.Stacks.
 const OwnFrame = "  > "
 

@@ -59,7 +59,7 @@ func (s *suite) explain(test, attempt int, text, stacks string) {
 		stacks = phrase.Clip(stacks, failedOutputFloor)
 	}
 	a := &s.record(test).Attempts[attempt]
-	if a.Message != result.Unexplained || text == "" {
+	if a.Message != result.KindFailed || text == "" {
 		text = strings.TrimSuffix(a.Message+", "+text, ", ")
 	}
 	s.Emit(result.Event{Kind: result.TestExplained, Test: s.first + test, Count: attempt, Attempt: &result.Attempt{Message: text, Stacks: cmp.Or(stacks, a.Stacks)}})
