@@ -134,6 +134,7 @@ func standIn(p *plan.Plan, test int, command []string) {
 	for i := range p.Rules {
 		p.Rules[i].Retries = 0
 	}
+	p.Stacks = ""
 	o := &p.Job.Options
 	o.Repeat, o.StopOnFailure, o.TestLoad = "", false, 0
 	p.Tests[test].Timeout = 0

@@ -22,6 +22,10 @@ func (j *job) wrapTests() {
 			continue
 		}
 		wrap := WithValgrindDefaults(rules.Wrap)
+		byExit := test.JudgedByExit() && (rules.Command == nil || !rules.Command.ExpectFailure)
+		if !byExit && valgrindIn(wrap) >= 0 && strings.Contains(strings.Join(wrap, " "), " --log-") {
+			wrap = append(wrap, "--log-fd=2") // nothing else would tell us of a finding
+		}
 		if rules.Command != nil {
 			rules.Command.Wrap = wrap
 		} else if program, ok := j.startable(test); ok {

@@ -53,7 +53,7 @@ func lastCrash(test *result.Test) int {
 func (s *suite) explainCrashes(runnable []int) {
 	var crashes []crash
 	for _, test := range runnable {
-		if attempt := lastCrash(s.record(test)); attempt >= 0 {
+		if attempt := lastCrash(s.record(test)); attempt >= 0 && !s.plan.Rules[test].MayFail {
 			crashes = append(crashes, crash{test, attempt})
 		}
 	}
