@@ -216,7 +216,7 @@ func debugCommand(run *result.Run, t *result.Test) string {
 
 // commandFor completes a command about one test with those of the run's arguments that locate its build tree, and the further ones named.
 func commandFor(argv []string, run *result.Run, t *result.Test, further ...string) string {
-	wanted := append(further, "--test-dir", "--config", "--preset", "--presets-file")
+	wanted := append([]string{"--test-dir", "--config", "--preset", "--presets-file"}, further...)
 	for i, arg := range run.Rerun {
 		flag, _, joined := strings.Cut(arg, "=")
 		if !slices.Contains(wanted, flag) {
