@@ -34,6 +34,11 @@ type Settings struct {
 	History           string
 	Stacks            string // a choice of package stack
 
+	Cache    bool
+	CacheDir string
+	// CacheWithhold and CacheKeep change the list of variables that cached tests do not get.
+	CacheWithhold, CacheKeep []string
+
 	Shard       plan.ShardSpec
 	Slurm       bool
 	SlurmArgs   []string

@@ -29,6 +29,8 @@ type Outcome struct {
 	Reports []string
 	Starved []history.Starvation
 	Lacks   result.Lacks
+	// Inputs are the files and folders that the selected tests are known to read, list or look for, and that none of them writes.
+	Inputs []string
 	// Patience ends when a stop leaves no more time to wait for a reader.
 	Patience context.Context
 }

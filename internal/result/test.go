@@ -48,8 +48,10 @@ type Attempt struct {
 	Retry    int           `json:"retry,omitempty"` // 0 in the parallel pass, N in the Nth serial one
 	Node     string        `json:"node,omitempty"`  // set when a run spans machines
 	Batched  bool          `json:"batched,omitempty"`
-	Metrics  []Metric      `json:"metrics,omitempty"`
-	CPU      CPU           `json:"cpu,omitzero"`
+	// Cached marks a pass that an earlier run has recorded, with its output. It has no start and takes no time.
+	Cached  bool     `json:"cached,omitempty"`
+	Metrics []Metric `json:"metrics,omitempty"`
+	CPU     CPU      `json:"cpu,omitzero"`
 	// Stacks says where a test hung or crashed, as lines of text. Those of the project's own frames begin with OwnFrame.
 	Stacks string `json:"stacks,omitempty"`
 	// Moot says why the attempt leaves the test's verdict as it was.
