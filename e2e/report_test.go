@@ -65,6 +65,8 @@ func (e element) outcome() (string, int) {
 		return strings.Replace(verdicts[0].XMLName.Local, "failure", "failed", 1), attempts
 	case flaky > 0:
 		return "flaky", attempts
+	case slices.ContainsFunc(e.find("property"), func(p element) bool { return p.attr("name") == "cached" }):
+		return "cached", attempts
 	}
 	return "passed", attempts
 }

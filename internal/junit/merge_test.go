@@ -245,3 +245,13 @@ func BenchmarkMerge(b *testing.B) {
 		}
 	}
 }
+
+func TestTentativeFailureAloneStandsAgainstAnotherBuild(t *testing.T) {
+	of := func(tree string, a result.Attempt) *result.Run {
+		return &result.Run{Origin: result.Origin{Builds: []result.Build{{Tree: tree}}}, Tests: []result.Test{{Name: "a", Attempts: []result.Attempt{a}}}}
+	}
+	merged := mustMerge(t, of("/debug", result.Attempt{Status: fail, Moot: "it was traced"}), of("/release", result.Attempt{Status: pass}))
+	if got := merged.Tests[0].Outcome().Status; got != fail {
+		t.Errorf("the test is %s", got)
+	}
+}

@@ -67,6 +67,7 @@ type attemptNote struct {
 	Retry    int             `json:"retry,omitempty"`
 	Node     string          `json:"node,omitempty"`
 	Batched  bool            `json:"batched,omitempty"`
+	Cached   bool            `json:"cached,omitempty"`
 	Moot     string          `json:"moot,omitempty"`
 	MayFail  bool            `json:"mayFail,omitempty"`
 	CPU      [2]int          `json:"cpu,omitzero"` // used and waited, in thousandths of a core
@@ -153,7 +154,8 @@ func noteCase(test *result.Test, l layout, keep allowance) caseNote {
 
 func noteAttempt(a *result.Attempt) attemptNote {
 	note := attemptNote{
-		Kind: a.Kind, Start: micros(a.Start), Duration: a.Duration.Microseconds(), Retry: a.Retry, Node: a.Node, Batched: a.Batched, Moot: a.Moot, MayFail: a.MayFail,
+		Kind: a.Kind, Start: micros(a.Start), Duration: a.Duration.Microseconds(), Retry: a.Retry, Node: a.Node,
+		Batched: a.Batched, Cached: a.Cached, Moot: a.Moot, MayFail: a.MayFail,
 		CPU: [2]int{int(math.Round(a.CPU.Used * 1000)), int(math.Round(a.CPU.Waited * 1000))},
 	}
 	if a.Status != result.Passed {
@@ -171,7 +173,7 @@ func (n *attemptNote) attempt() result.Attempt {
 	a := result.Attempt{
 		Status: n.Status, Kind: n.Kind, Message: n.Message, Output: n.Output, Stacks: n.Stacks,
 		Start: instant(n.Start), Duration: time.Duration(n.Duration) * time.Microsecond,
-		Retry: n.Retry, Node: n.Node, Batched: n.Batched, Moot: n.Moot, MayFail: n.MayFail, Metrics: n.Metrics,
+		Retry: n.Retry, Node: n.Node, Batched: n.Batched, Cached: n.Cached, Moot: n.Moot, MayFail: n.MayFail, Metrics: n.Metrics,
 		CPU: result.CPU{Used: float64(n.CPU[0]) / 1000, Waited: float64(n.CPU[1]) / 1000},
 	}
 	if n.Status == "" {

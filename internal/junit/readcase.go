@@ -166,20 +166,27 @@ func statedAttempt(testcase, skipped *etree.Element) result.Attempt {
 	case skipped != nil || status == "skipped" || status == "ignored" || stated == "skipped":
 		a.Status = result.Skipped
 	default:
-		a.Status = result.Passed
+		a.Status, a.Cached = result.Passed, propertyOf(testcase, "cached") == "true"
 	}
 	return a
 }
 
 func labelsOf(testcase *etree.Element) []string {
+	if labels := propertyOf(testcase, "cmake_labels"); labels != "" {
+		return strings.Split(labels, ";")
+	}
+	return nil
+}
+
+func propertyOf(testcase *etree.Element, name string) string {
 	for properties := range testcase.SelectElementsSeq("properties") {
 		for property := range properties.ChildElementsSeq() {
-			if value := attr(property, "value"); attr(property, "name") == "cmake_labels" && value != "" {
-				return strings.Split(value, ";")
+			if value := attr(property, "value"); attr(property, "name") == name && value != "" {
+				return value
 			}
 		}
 	}
-	return nil
+	return ""
 }
 
 // parseSeconds takes 1234.5, 1234,5, 1,234.5 and 1.234,5. What is no plausible time is zero.

@@ -135,8 +135,12 @@ func (r *retries) keepFailure(test *result.Test, t *provenance) {
 		if len(here.Attempts) == 0 {
 			here.Attempts = []result.Attempt{here.Outcome()}
 		}
-		// Neither of these would overrule a pass.
-		if deciding := &here.Attempts[here.Deciding()]; deciding.Status == result.NotStarted || deciding.Status == result.Skipped {
+		// None of these would overrule a pass.
+		deciding := &here.Attempts[here.Deciding()]
+		if deciding.Tentative() {
+			deciding.Moot = ""
+		}
+		if deciding.Status == result.NotStarted || deciding.Status == result.Skipped {
 			if deciding.Status == result.Skipped {
 				deciding.Message = "skipped (--fail-on-skip): " + cmp.Or(deciding.Message, deciding.Kind)
 			}

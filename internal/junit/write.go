@@ -51,13 +51,15 @@ type suite struct {
 }
 
 type tally struct {
-	cases, failures, errors, skipped, disabled int
-	time                                       time.Duration
+	cases, failures, errors, skipped, disabled, cached int
+	time                                               time.Duration
 }
 
 func (t *tally) add(test *result.Test) {
 	t.cases++
 	switch outcome := test.Outcome(); {
+	case outcome.Cached:
+		t.cached++
 	case outcome.Status == result.Passed:
 	case outcome.Status == result.Failed && !outcome.MayFail:
 		t.failures++
@@ -178,19 +180,22 @@ func (r *report) setTimestamp(e *etree.Element) {
 }
 
 func (r *report) writeContent(out *stream, s *suite, keep allowance) {
-	out.line(r.suiteProperties())
+	out.line(r.suiteProperties(s))
 	for _, test := range s.tests {
 		out.line(r.caseElement(test, keep))
 	}
 }
 
-func (r *report) suiteProperties() *etree.Element {
+func (r *report) suiteProperties(s *suite) *etree.Element {
 	properties := etree.NewElement("properties")
 	if r.run.Parallel > 0 {
 		addProperty(properties, "parallel", strconv.Itoa(r.run.Parallel))
 	}
 	if shards := r.run.Shards; isOneShard(shards) {
 		addProperty(properties, "shard", fmt.Sprintf("%d/%d", shards[0].Index, shards[0].Count))
+	}
+	if s.cached > 0 {
+		addProperty(properties, "cached", strconv.Itoa(s.cached))
 	}
 	if r.verdict.Exit != result.ExitOK {
 		addProperty(properties, "verdict", r.verdict.Reason)

@@ -49,8 +49,10 @@ func layoutOf(test *result.Test) layout {
 	}
 	l := layout{attempts: test.Attempts, main: test.Deciding()}
 	l.outcome, l.excused = l.attempts[l.main].Status, l.attempts[l.main].Excused()
-	if !l.outcome.OK() {
-		first := slices.IndexFunc(l.attempts, func(a result.Attempt) bool { return a.Status == l.outcome && a.Excused() == l.excused })
+	if !l.outcome.OK() && !l.attempts[l.main].Tentative() {
+		first := slices.IndexFunc(l.attempts, func(a result.Attempt) bool {
+			return a.Status == l.outcome && a.Excused() == l.excused && !a.Tentative()
+		})
 		deciding, bare := &l.attempts[l.main], l.attempts[first].Message == result.KindFailed
 		l.explained = first != l.main && (deciding.HasFinding() || deciding.Stacks != "" || bare && deciding.Message != result.KindFailed)
 		if !l.explained {
@@ -204,7 +206,7 @@ func (r *report) addRerun(testcase *etree.Element, tag string, a *result.Attempt
 }
 
 func addCaseProperties(testcase *etree.Element, labels []string, a *result.Attempt) {
-	if len(labels) == 0 && a.Node == "" && len(a.Metrics) == 0 {
+	if len(labels) == 0 && a.Node == "" && len(a.Metrics) == 0 && !a.Cached {
 		return
 	}
 	properties := testcase.CreateElement("properties")
@@ -213,6 +215,9 @@ func addCaseProperties(testcase *etree.Element, labels []string, a *result.Attem
 	}
 	if a.Node != "" {
 		addProperty(properties, "node", a.Node)
+	}
+	if a.Cached {
+		addProperty(properties, "cached", "true")
 	}
 	for _, metric := range a.Metrics {
 		addProperty(properties, "metric."+metric.Name, strconv.FormatFloat(metric.Value, 'g', -1, 64))

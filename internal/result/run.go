@@ -84,6 +84,8 @@ type Counts struct {
 	Total, Passed, Flaky, Failed, Allowed, Errors, Skipped int
 	// Disabled and Unmet are parts of Skipped.
 	Disabled, Unmet int
+	// Cached is a part of Passed.
+	Cached int
 }
 
 // Counts tallies the tests by outcome.
@@ -96,6 +98,9 @@ func (r *Run) Counts() Counts {
 			c.Flaky++
 		case outcome.Status == Passed:
 			c.Passed++
+			if outcome.Cached {
+				c.Cached++
+			}
 		case outcome.Excused():
 			c.Allowed++
 		case outcome.Status == Failed:

@@ -66,6 +66,10 @@ func (a Attempt) Excused() bool { return a.MayFail && a.Status == Failed }
 // Acceptable reports whether the attempt can settle a test of a green run.
 func (a Attempt) Acceptable() bool { return a.Status.OK() || a.Excused() }
 
+// Tentative reports whether the attempt is a failure of the first pass that
+// counts for nothing, as one under tracing does, because the test runs again.
+func (a Attempt) Tentative() bool { return a.Moot != "" && a.Retry == 0 && !a.Status.OK() }
+
 // End is when the attempt finished.
 func (a Attempt) End() time.Time { return a.Start.Add(a.Duration) }
 
@@ -128,9 +132,15 @@ func (t *Test) Deciding() int {
 	return deciding
 }
 
-// overrules holds the rule that only a pass clears a failure. A failure in a
-// batch is not yet ctest's verdict, so it yields to whatever ctest says of the case alone.
+// overrules holds the rule that only a pass clears a failure, and only one that has just run. A failure
+// in a batch is not yet ctest's verdict, so it yields to whatever ctest says of the case alone.
 func overrules(later, earlier *Attempt) bool {
+	if earlier.Tentative() {
+		return true
+	}
+	if later.Cached {
+		return earlier.Status == NotStarted || earlier.Status == Skipped
+	}
 	suspicion := earlier.Status == Failed && earlier.Batched && !later.Batched
 	switch later.Status {
 	case Passed, Failed:

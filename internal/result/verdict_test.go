@@ -91,3 +91,21 @@ func TestTheGravestCauseGivesTheExitCode(t *testing.T) {
 		}
 	}
 }
+
+func TestCachedAndTentativeAttempts(t *testing.T) {
+	cached, tentative := Attempt{Status: Passed, Cached: true}, Attempt{Status: Failed, Moot: "it was traced"}
+	for _, status := range []Status{Passed, Skipped, Failed, Error, CutOff, NotStarted} {
+		test := Test{Attempts: []Attempt{tentative, {Status: status}}}
+		if test.Deciding() != 1 || test.Flaky() {
+			t.Errorf("%s after a tentative failure: attempt %d decides, flaky is %v", status, test.Deciding(), test.Flaky())
+		}
+		test = Test{Attempts: []Attempt{{Status: status}, cached}}
+		if got, want := test.Outcome().Cached, status == Skipped || status == NotStarted; got != want {
+			t.Errorf("a cached pass after %s decides: %v, want %v", status, got, want)
+		}
+	}
+	tentative.Output = "ERROR: AddressSanitizer: heap-use-after-free"
+	if test := (Test{Attempts: []Attempt{tentative, {Status: Passed}}}); test.Deciding() != 0 {
+		t.Error("a pass cleared a finding")
+	}
+}

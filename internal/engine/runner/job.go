@@ -50,7 +50,9 @@ func (p *pass) send(next *sched.Job) {
 	work.Job.Options = work.Job.Options.After(p.runs[j.Tests[0]])
 	work.Job.Options.StopOnFailure, work.Job.Retry, work.Job.Resources = p.stopsOnFailure(), p.retry > 0, j.Resources
 	work.Job.Env = append(slices.Clip(work.Job.Env), host.gpuEnv(j.Job, p.plan.Rules[j.Tests[0]].NoGPU && p.plan.Tests[j.Tests[0]].Demands == nil)...)
-	work.Job.ExitCodes = slices.ContainsFunc(j.Tests, func(test int) bool { return p.retry > 0 || p.plan.Rules[test].Retries == 0 || p.plan.Rules[test].MayFail })
+	work.Job.ExitCodes = slices.ContainsFunc(j.Tests, func(test int) bool {
+		return p.retry > 0 || p.plan.Rules[test].Retries == 0 || p.plan.Rules[test].MayFail
+	})
 	if !p.cleaning {
 		work.Job.Deadline, _ = p.stop.Deadline()
 	}

@@ -299,3 +299,28 @@ func BenchmarkHundredThousandTests(b *testing.B) {
 		p.Close(b.Context())
 	}
 }
+
+func TestCachedPassesAndTentativeFailuresAreQuiet(t *testing.T) {
+	for _, verbose := range []bool{false, true} {
+		var out bytes.Buffer
+		p := &player{Console: start(&out, nil, Options{Verbose: verbose, OutputOnFailure: true, Repeats: true, Getenv: environment()})}
+		p.begin("kept", "traced")
+		p.finish(0, result.Attempt{Status: result.Passed, Cached: true, Output: "recorded\n"})
+		p.finish(1, result.Attempt{Status: result.Failed, Moot: "it was traced", Output: "no ptrace\n"})
+		if got := p.progress.facts(style{}, time.Now()); got[0] != "1/2" || got[1] != "1 cached" {
+			t.Errorf("the progress bar says %q", got)
+		}
+		p.finish(1, result.Attempt{Status: result.Passed})
+		p.Summary(&p.run, Closing{})
+		p.Close(t.Context())
+		for text, want := range map[string]bool{
+			"kept | recorded": verbose, "1/2 kept (cached)": verbose,
+			"Again traced (it was traced)": true, "2/2 traced\n": true, "2 tests: 2 passed (1 cached)\n": true,
+			"FAIL": false, "FLAKY": false, "Repeated": false, "no ptrace": false,
+		} {
+			if strings.Contains(out.String(), text) != want {
+				t.Errorf("verbose %v: want %q to be shown: %v, in\n%s", verbose, text, want, &out)
+			}
+		}
+	}
+}

@@ -119,6 +119,9 @@ func (d *digest) tally(s style) string {
 		notRun += len(g.names)
 	}
 	text := phrase.Count(n.Total, "test") + ": " + s.paint(green, strconv.Itoa(n.Passed)+" passed")
+	if n.Cached > 0 {
+		text += " (" + strconv.Itoa(n.Cached) + " cached)"
+	}
 	for _, part := range []struct {
 		n     int
 		color color

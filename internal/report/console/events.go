@@ -100,8 +100,16 @@ func (c *Console) testStarted(e *result.Event) {
 func (c *Console) testFinished(e *result.Event) {
 	t, a := &c.progress.tests[e.Test], *e.Attempt
 	t.launch = cmp.Or(e.Launch, t.launch)
-	if a.Status == result.NotStarted {
-		return // a deadline can leave thousands; the summary groups them
+	switch {
+	case a.Status == result.NotStarted, a.Cached && !c.options.Verbose:
+		return // there can be thousands; the summary counts them
+	case a.Cached:
+		for line := range strings.Lines(a.Output) {
+			c.streamOutput("Test output", t.name, strings.TrimSuffix(line, "\n"))
+		}
+	case a.Tentative() && !a.HasFinding():
+		c.print(c.style.line(dim, "Again", t.name+c.style.remark(Printable(a.Moot))))
+		return
 	}
 	name, before := t.name, t.last
 	if t.runs, t.last = t.runs+1, a.Status; c.options.Repeats && t.runs > 1 {

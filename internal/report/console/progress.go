@@ -24,6 +24,7 @@ type progress struct {
 	// done counts the tests that have a result, and statuses sorts them by it.
 	done     int
 	statuses map[result.Status]int
+	cached   int
 	// retry counts the attempts of a retry pass. Its total is 0 outside one.
 	retry    struct{ done, total int }
 	stopping bool
@@ -61,7 +62,7 @@ func (p *progress) apply(e *result.Event) {
 		for i := range e.Tests {
 			p.tests = append(p.tests, testState{name: testName(&e.Tests[i])})
 			for _, a := range e.Tests[i].Attempts {
-				p.count(&p.tests[len(p.tests)-1], a.Status)
+				p.countAttempt(&p.tests[len(p.tests)-1], &a)
 			}
 		}
 	case result.PassBegan:
@@ -80,11 +81,7 @@ func (p *progress) apply(e *result.Event) {
 	case result.TestFinished:
 		delete(p.running, e.Test)
 		p.retry.done++
-		if e.Attempt.Moot == "" && e.Attempt.Excused() {
-			p.count(&p.tests[e.Test], result.Skipped) // it is not to show as a failure
-		} else if e.Attempt.Moot == "" {
-			p.count(&p.tests[e.Test], e.Attempt.Status)
-		}
+		p.countAttempt(&p.tests[e.Test], e.Attempt)
 	case result.TestMooted:
 		p.count(&p.tests[e.Test], result.Failed)
 	case result.StepStarted:
@@ -94,6 +91,19 @@ func (p *progress) apply(e *result.Event) {
 	case result.Stopping:
 		p.stopping = true
 	default:
+	}
+}
+
+func (p *progress) countAttempt(t *testState, a *result.Attempt) {
+	if a.Cached {
+		p.cached++
+	}
+	switch {
+	case a.Moot != "":
+	case a.Excused():
+		p.count(t, result.Skipped) // it is not to show as a failure
+	default:
+		p.count(t, a.Status)
 	}
 }
 
@@ -146,6 +156,9 @@ func (p *progress) facts(s style, now time.Time) []string {
 	}
 	if n := p.failed(); n > 0 {
 		facts = append(facts, s.paint(red, strconv.Itoa(n)+" failed"))
+	}
+	if p.cached > 0 {
+		facts = append(facts, strconv.Itoa(p.cached)+" cached")
 	}
 	if !p.deadline.IsZero() && !p.stopping {
 		facts = append(facts, roughly(p.deadline.Sub(now))+" left")

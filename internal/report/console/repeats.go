@@ -13,10 +13,13 @@ func (c *Console) printRepeats(run *result.Run) {
 	for i := range run.Tests {
 		runs, failed := 0, 0
 		for _, a := range run.Tests[i].Attempts {
-			if a.Retry == 0 && a.Status == result.Failed {
+			if a.Retry > 0 || a.Tentative() {
+				continue
+			}
+			if a.Status == result.Failed {
 				failed++
 			}
-			if a.Retry == 0 && (a.Status == result.Failed || a.Status == result.Passed) {
+			if a.Status == result.Failed || a.Status == result.Passed {
 				runs++
 			}
 		}

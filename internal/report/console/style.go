@@ -98,8 +98,11 @@ func statusLabel(a *result.Attempt) (color, string) {
 	}
 }
 
-// cause is why, and where, an attempt did not pass.
+// cause is why, and where, an attempt did not pass, or what sets its pass apart.
 func cause(a *result.Attempt) string {
+	if a.Cached {
+		return "cached"
+	}
 	if a.Status == result.Passed {
 		return Printable(a.Moot)
 	}

@@ -118,6 +118,25 @@ func (h *History) Processors(key Key, cores int) int {
 	return 0
 }
 
+// lately is for how many outcomes a flake is held against a test.
+const lately = 10
+
+// Doubts says why an earlier pass of the test is not to be relied on, or returns "".
+func (h *History) Doubts(key Key) string {
+	switch e := h.find(key.stored()); {
+	case e == nil:
+	case e.failedLast():
+		return "it failed last time"
+	case slices.Contains(lastOf([]byte(e.Outcomes), lately), Flaky):
+		return "it has flaked lately"
+	}
+	return ""
+}
+
+func (e *entry) failedLast() bool {
+	return strings.HasSuffix(e.Outcomes, string(Failed)) || strings.HasSuffix(e.Outcomes, string(TimedOut))
+}
+
 func (h *History) find(key Key) *entry {
 	at := sort.Search(len(h.entries), func(i int) bool { return h.entries[i].compare(key) >= 0 })
 	if at == len(h.entries) || h.entries[at].Key != key {

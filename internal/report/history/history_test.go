@@ -144,3 +144,29 @@ func TestTrends(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestCachedPassTeachesNothingButKeepsTheTest(t *testing.T) {
+	h := learned(runOf(test("timed", pass(time.Second)), test("failed", timeout(pass(time.Second)))))
+	cached := result.Attempt{Status: result.Passed, Cached: true}
+	for range forgetAfterRuns + 1 {
+		h.learn(runOf(test("timed", cached), test("failed", cached)), noon().AddDate(1, 0, 0))
+	}
+	wantEstimate(t, h, Key{Name: "timed"}, time.Second)
+	wantEstimate(t, h, Key{Name: "failed"}, 0)
+	if got := h.find(Key{Name: "failed"}).Outcomes; got != "t" {
+		t.Errorf("outcomes %q, want t", got)
+	}
+}
+
+func TestDoubts(t *testing.T) {
+	for outcomes, want := range map[string]string{
+		"": "", "fp": "", "rpppppppppp": "",
+		"pf": "it failed last time", "rt": "it failed last time",
+		"r": "it has flaked lately", "rppppppppp": "it has flaked lately",
+	} {
+		h := &History{entries: []entry{{Key: Key{Name: "a"}, Outcomes: outcomes}}}
+		if got, unknown := h.Doubts(Key{Name: "a"}), h.Doubts(Key{Name: "b"}); got != want || unknown != "" {
+			t.Errorf("after %q: got %q, want %q; of an unknown test %q", outcomes, got, want, unknown)
+		}
+	}
+}

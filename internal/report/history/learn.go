@@ -67,6 +67,9 @@ func (e *entry) learn(test *result.Test, contentionOf func(result.Attempt) conte
 
 	var measured micros
 	for _, a := range test.Attempts {
+		if a.Cached || a.Tentative() {
+			continue
+		}
 		fared := contentionOf(a)
 		e.CPU = e.CPU.after(a, fared)
 		switch {
@@ -89,6 +92,7 @@ func (e *entry) learn(test *result.Test, contentionOf func(result.Attempt) conte
 // outcomeOf returns 0 for a test that the run did not judge.
 func outcomeOf(test *result.Test) byte {
 	switch outcome := test.Outcome(); {
+	case outcome.Cached:
 	case test.Flaky():
 		return Flaky
 	case outcome.Status == result.Passed:

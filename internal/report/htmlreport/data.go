@@ -59,6 +59,8 @@ type attempt struct {
 	Retry    int             `json:"retry,omitempty"`
 	Node     string          `json:"node,omitempty"`
 	Batched  bool            `json:"batched,omitempty"`
+	Cached   bool            `json:"cached,omitempty"`
+	Moot     string          `json:"moot,omitempty"`
 	Metrics  []result.Metric `json:"metrics,omitempty"`
 	CPU      result.CPU      `json:"cpu,omitzero"`
 	Starved  bool            `json:"starved,omitempty"`
@@ -121,7 +123,7 @@ func newAttempt(a *result.Attempt, printed *outputs) attempt {
 	}
 	return attempt{
 		Status: status, Message: excerpt(message, messageLimit), Duration: a.Duration.Microseconds(),
-		Retry: a.Retry, Node: a.Node, Batched: a.Batched, Metrics: a.Metrics,
+		Retry: a.Retry, Node: a.Node, Batched: a.Batched, Cached: a.Cached, Moot: a.Moot, Metrics: a.Metrics,
 		CPU: a.CPU, Starved: a.CPU.Starved(), Output: output, Stacks: stacks,
 	}
 }

@@ -121,6 +121,9 @@ func plainSummary(run *result.Run, c result.Counts) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "<p>%d passed, %d flaky, %d failed, %d without a result, %d skipped.</p>\n",
 		c.Passed, c.Flaky, c.Failed, c.Errors, c.Skipped)
+	if c.Cached > 0 {
+		fmt.Fprintf(&b, "<p>%d of the passes came from the cache.</p>\n", c.Cached)
+	}
 	if c.Allowed > 0 {
 		fmt.Fprintf(&b, "<p>%d failed as allowed.</p>\n", c.Allowed)
 	}

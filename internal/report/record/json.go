@@ -27,6 +27,7 @@ type counts struct {
 	Skipped  int `json:"skipped"`
 	Disabled int `json:"disabled"`
 	Unmet    int `json:"unmet"`
+	Cached   int `json:"cached,omitempty"`
 }
 
 // judgedTest spares a reader the rules by which attempts settle a test.
@@ -34,6 +35,7 @@ type judgedTest struct {
 	Status  result.Status `json:"status"`
 	Flaky   bool          `json:"flaky,omitempty"`
 	Allowed bool          `json:"allowed,omitempty"`
+	Cached  bool          `json:"cached,omitempty"`
 	*result.Test
 }
 
@@ -56,7 +58,8 @@ func WriteJSON(w io.Writer, run *result.Run) error {
 		test := &run.Tests[i]
 		text.Reset()
 		text.WriteString(separator)
-		if err := encoder.Encode(judgedTest{test.Outcome().Status, test.Flaky(), test.Outcome().Excused(), test}); err != nil {
+		outcome := test.Outcome()
+		if err := encoder.Encode(judgedTest{outcome.Status, test.Flaky(), outcome.Excused(), outcome.Cached, test}); err != nil {
 			return fmt.Errorf("test %q: %w", test.Name, err)
 		}
 		_, _ = out.Write(bytes.TrimSuffix(text.Bytes(), []byte("\n")))

@@ -89,6 +89,9 @@ function duration(micros) {
   return `${Math.floor(seconds / 3600)}h ${pad(Math.floor(seconds / 60) % 60)}m`;
 }
 
+// timeOf is how long an attempt took, or why it took no time.
+const timeOf = (attempt) => (attempt.cached ? "cached" : attempt.status !== "not-started" && duration(attempt.duration));
+
 // Characters that would hide or reorder text are spelled out.
 const spelled = (c) => `\\u{${c.codePointAt(0).toString(16)}}`;
 const visibleName = (name) => name.replace(/[\p{Cc}\p{Bidi_Control}]/gu, spelled);
@@ -165,4 +168,4 @@ function beside(run, attempt) {
 }
 
 // telling is the attempt to look at first: of a flaky test, the one that failed.
-const telling = (item) => item.attempts.find((a) => a.lane && !isOK(a.status)) ?? item.outcome;
+const telling = (item) => item.attempts.find((a) => a.lane && !a.moot && !isOK(a.status)) ?? item.outcome;

@@ -11,9 +11,11 @@ function showHeader(page, table) {
   const { run } = page;
   const started = run.start && new Date(run.start).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
   const shards = new Set(run.shards?.map((shard) => `${shard.index}/${shard.count}`));
+  const cached = run.tests.filter((test) => test.outcome.cached).length;
   byId("facts").replaceWith(
     facts(
       plural(run.tests.length, "test") + (run.duration ? ` in ${duration(run.duration)}` : ""),
+      cached && `${count(cached)} cached`,
       run.budget && `deadline ${duration(run.budget)}`,
       run.parallel && `-j ${run.parallel}`,
       shards.size && `shard ${[...shards].join(", ")}`,

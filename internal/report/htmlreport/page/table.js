@@ -15,7 +15,7 @@ const COLUMNS = [
 ];
 
 function searchText(test) {
-  test.searchText ??= [test.name, test.suite, test.class, test.labels, ...test.attempts.map((a) => a.message)].join("\n").toLowerCase();
+  test.searchText ??= [test.name, test.suite, test.class, test.labels, test.outcome.cached ? "cached" : "", ...test.attempts.map((a) => a.message)].join("\n").toLowerCase();
   return test.searchText;
 }
 
@@ -106,7 +106,7 @@ class Table {
       badge(test.status),
       el("span", "test", shortName(test), test.where && el("span", "muted clip where", test.where)),
       el("span", "muted number", test.attempts.length > 1 && count(test.attempts.length)),
-      el("span", "number", test.status !== "not-started" && duration(test.outcome.duration)),
+      el("span", "number", timeOf(test.outcome)),
     );
     for (const cell of row.children) cell.role = "gridcell";
     row.children[0].ariaLabel = RESULTS.get(test.status).word;
