@@ -37,7 +37,7 @@ func Main(version string, args []string) int {
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
-	lines := strings.Split(err.Error(), "\n")
+	lines := append(strings.Split(err.Error(), "\n"), treeChoices(err)...)
 	for i := range lines {
 		lines[i] = console.Printable(lines[i])
 	}

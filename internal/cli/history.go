@@ -87,11 +87,12 @@ func (o *historyOptions) run(cmd *cobra.Command, args []string) error {
 }
 
 func locateHistory(cmd *cobra.Command) (string, *history.History, error) {
-	testDir, named, err := config.Locate(cmd.Flags())
+	at, err := config.LocateHistory(cmd.Flags())
 	if err != nil {
 		return "", nil, err
 	}
-	path := engine.HistoryPath(testDir, named)
+	sayFound(at.Found)
+	path := engine.HistoryPath(at.TestDir, at.History)
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return "", nil, fault.Broken(fmt.Errorf("no history at %s", path),
 			"each run adds to it: name the build tree with --test-dir, or the file with --history")

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -38,7 +37,7 @@ the tree's test names and suites from its labels. It overwrites nothing.`,
 		RunE:    withEngine(o.settings, o.run),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&o.testDir, "test-dir", "", "look at the build tree in `DIR` (default: the one here, or one folder down)")
+	flags.StringVar(&o.testDir, "test-dir", "", "look at the build tree in `DIR` (default: the one here, or the only one nearby)")
 	flags.StringVarP(&o.buildConfig, "build-config", "C", "", "look at the configuration `CONFIG` of a multi-config tree")
 	flags.StringVar(&o.ctest, "ctest", cmp.Or(os.Getenv("CTESTRUN_CTEST"), "ctest"), "list the tests with the ctest in `FILE`")
 	flags.BoolVar(&o.print, "print", false, "print the config and write no file")
@@ -56,7 +55,7 @@ func (o *initOptions) settings(*cobra.Command, []string) (*config.Settings, erro
 	}
 	dir := o.testDir
 	if dir == "" {
-		if dir, err = onlyTreeHere(); err != nil {
+		if dir, err = onlyTreeNear(root); err != nil {
 			return nil, err
 		}
 	}
@@ -69,27 +68,15 @@ func refuseToOverwrite(path string) error {
 	return fault.Usage(fmt.Errorf("%s is there already", path), "`ctestrun init --print` shows what init would write")
 }
 
-func onlyTreeHere() (string, error) {
-	if ctest.HasTests(".") {
-		return ".", nil
+func onlyTreeNear(dir string) (string, error) {
+	if ctest.HasTests(dir) {
+		return dir, nil
 	}
-	entries, err := os.ReadDir(".")
-	if err != nil {
-		return "", err
+	found, err := config.FindTree(dir)
+	if err == nil && found.Tree == "" {
+		err = fault.Usage(errors.New("there is no build tree here or nearby"), "configure the project, and name its tree with --test-dir")
 	}
-	var trees []string
-	for _, entry := range entries {
-		if info, err := os.Stat(entry.Name()); err == nil && info.IsDir() && ctest.HasTests(entry.Name()) {
-			trees = append(trees, entry.Name())
-		}
-	}
-	switch len(trees) {
-	case 1:
-		return trees[0], nil
-	case 0:
-		return "", fault.Usage(errors.New("there is no build tree here or one folder down"), "configure the project, and name its tree with --test-dir")
-	}
-	return "", fault.Usage(fmt.Errorf("there are several build trees: %s", strings.Join(trees, ", ")), "name one with --test-dir")
+	return found.Tree, err
 }
 
 func (o *initOptions) run(e engine.Engine, s *config.Settings) error {

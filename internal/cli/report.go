@@ -51,11 +51,12 @@ It exits 0 once the reports are made, whatever the run's verdict.`,
 
 func (o *reportOptions) run(cmd *cobra.Command, sources []string) error {
 	if len(sources) == 0 {
-		testDir, _, err := config.Locate(cmd.Flags())
+		at, err := config.Locate(cmd.Flags())
 		if err != nil {
 			return err
 		}
-		journal := record.StoreOf(testDir).Journal()
+		sayFound(at.Found)
+		journal := record.StoreOf(at.TestDir).Journal()
 		if _, err := os.Stat(journal); errors.Is(err, fs.ErrNotExist) {
 			return fault.Broken(fmt.Errorf("no run is recorded in %s", filepath.Dir(journal)),
 				"name the build tree with --test-dir, or name JUnit reports or JSON records")

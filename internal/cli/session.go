@@ -47,6 +47,9 @@ func withEngine(load func(*cobra.Command, []string) (*config.Settings, error), b
 			if err != nil {
 				return err
 			}
+			if !settings.Quiet {
+				sayFound(settings.Found)
+			}
 			return body(e, settings)
 		})
 	}

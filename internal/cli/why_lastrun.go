@@ -30,17 +30,18 @@ type lastRun struct {
 
 // journalDirs lists the build trees with a last run that the flags may mean, newest first.
 // The command in a run's summary names no suite, and a suite may have a tree of its own.
-func journalDirs(flags *pflag.FlagSet) ([]string, error) {
-	usual, _, err := config.Locate(flags)
+func journalDirs(flags *pflag.FlagSet, say func(config.Found)) ([]string, error) {
+	usual, err := config.Locate(flags)
 	if err != nil {
 		return nil, err
 	}
-	dirs := []string{usual}
+	say(usual.Found)
+	dirs := []string{usual.TestDir}
 	if suite := flags.Lookup("suite").Value; suite.String() == "" {
 		for _, name := range config.Complete(flags).Suites {
 			_ = suite.Set(name) // a string flag takes any value
-			if dir, _, err := config.Locate(flags); err == nil && !slices.Contains(dirs, dir) {
-				dirs = append(dirs, dir)
+			if at, err := config.Locate(flags); err == nil && !slices.Contains(dirs, at.TestDir) {
+				dirs = append(dirs, at.TestDir)
 			}
 		}
 		_ = suite.Set("")
@@ -54,7 +55,7 @@ func journalDirs(flags *pflag.FlagSet) ([]string, error) {
 		return err != nil
 	})
 	if len(dirs) == 0 {
-		return nil, fault.Broken(fmt.Errorf("no run is on record in %s", usual), "run the tests with ctestrun first, or name their build folder with --test-dir")
+		return nil, fault.Broken(fmt.Errorf("no run is on record in %s", usual.TestDir), "run the tests with ctestrun first, or name their build folder with --test-dir")
 	}
 	slices.SortStableFunc(dirs, func(a, b string) int { return written[b].Compare(written[a]) })
 	return dirs, nil
@@ -84,7 +85,7 @@ func recordsOf(dirs []string, name string) (records []storedRun) {
 }
 
 func findInLastRun(flags *pflag.FlagSet, name, class string) (lastRun, error) {
-	dirs, err := journalDirs(flags)
+	dirs, err := journalDirs(flags, sayFound)
 	if err != nil {
 		return lastRun{}, err
 	}
@@ -178,7 +179,7 @@ func (last *lastRun) settings(given *pflag.FlagSet) (*config.Settings, error) {
 
 // completeFailures offers the tests whose failures are on record, or if none of them fits, the others of the last run.
 func completeFailures(cmd *cobra.Command, args []string, typed string) (names []string, _ cobra.ShellCompDirective) {
-	dirs, err := journalDirs(cmd.Flags())
+	dirs, err := journalDirs(cmd.Flags(), func(config.Found) {})
 	if err != nil || len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}

@@ -178,8 +178,7 @@ func (p presetLayer) before(source layer) layer {
 }
 
 func (l *loader) loadPreset(suite *section, name rawValue) (preset.Preset, error) {
-	file := l.winner(suite, "presets-file")
-	return preset.Load(preset.Source{Dir: name.dir, File: resolve(file.dir, file.text), Env: os.Environ()}, name.text)
+	return preset.Load(l.presetSource(suite, name.dir), name.text)
 }
 
 func (l *loader) winner(suite *section, name string) rawValue {

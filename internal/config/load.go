@@ -24,6 +24,7 @@ type loader struct {
 	top *reading // of the file's top level
 	// meantDir is the test directory that a flag or variable names, or that the call stands in. It may be empty.
 	meantDir       string
+	found          Found
 	expansion      expansion
 	missingWrapper error
 }
@@ -50,17 +51,24 @@ func loadParts(flags *pflag.FlagSet, suites []string) (l *loader, parts []part, 
 	if l, err = newLoader(flags); err != nil {
 		return nil, nil, err
 	}
+	parts, err = l.parts(suites)
+	return l, parts, err
+}
+
+func (l *loader) parts(suites []string) (_ []part, err error) {
 	if l.top, err = l.read(&l.file.top); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	l.meantDir = l.findMeantDir()
-	parts, err = l.choose(suites)
-	return l, parts, err
+	return l.choose(suites)
 }
 
 // Load returns the settings for the named suites, from parsed flags that AddRunFlags defined.
 func Load(flags *pflag.FlagSet, suites []string) (*Settings, error) {
 	l, chosen, err := loadParts(flags, suites)
+	if err == nil {
+		chosen, err = l.nameTree(chosen, suites, true)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +81,7 @@ func Load(flags *pflag.FlagSet, suites []string) (*Settings, error) {
 	}
 	s := &top.call
 	s.File, s.Root, s.Steps, s.Models = l.file.path, l.file.root, l.file.steps, l.file.catalog
-	s.Presets = preset.Source{Dir: l.cwd, File: top.presetsFile, Env: os.Environ()}
+	s.Presets, s.Found = l.presetSource(&l.file.top, l.cwd), l.found
 	s.Rerun = append(slices.Clone(suites), rerunArgs(l.flags)...)
 
 	for _, part := range chosen {
@@ -158,22 +166,35 @@ func (s *Settings) raiseTimeLimits(variable string) error {
 	return nil
 }
 
-// Locate finds where a run with the same flags keeps its state. The flags are those
-// of AddLocateFlags, and history is empty unless a file was named for it.
-func Locate(flags *pflag.FlagSet) (testDir, history string, err error) {
+// Location is where a run keeps its state. History is empty unless a file was named for it.
+type Location struct {
+	TestDir, History string
+	Found            Found
+}
+
+// Locate finds the Location of a run with the same flags, which are those of AddLocateFlags.
+func Locate(flags *pflag.FlagSet) (Location, error) { return locate(flags, false) }
+
+// LocateHistory is Locate, but looks for no tree if the history is named.
+func LocateHistory(flags *pflag.FlagSet) (Location, error) { return locate(flags, true) }
+
+func locate(flags *pflag.FlagSet, historyWillDo bool) (Location, error) {
 	var suites []string
 	if name, _ := flags.GetString("suite"); name != "" {
 		suites = []string{name}
 	}
 	l, chosen, err := loadParts(flags, suites)
+	if err == nil && (!historyWillDo || l.top.call.History == "") {
+		chosen, err = l.nameTree(chosen, suites, false)
+	}
 	if err == nil {
 		_, err = l.read(chosen[0].section) // its preset may be broken
 	}
 	if err != nil {
-		return "", "", err
+		return Location{}, err
 	}
-	testDir, _ = l.testDir(chosen[0])
-	return testDir, l.top.call.History, nil
+	testDir, _ := l.testDir(chosen[0])
+	return Location{testDir, l.top.call.History, l.found}, nil
 }
 
 // Names are the words that a config adds to the command line.
@@ -187,7 +208,7 @@ func Complete(flags *pflag.FlagSet) Names {
 	}
 	f := l.file
 	names := Names{Models: f.catalog.ModelNames(), Variants: f.catalog.VariantNames(), Suites: f.suiteNames(), Tags: f.tagNames()}
-	presets, _ := preset.List(preset.Source{Dir: l.cwd, Env: os.Environ()}) // most projects have none
+	presets, _ := preset.List(l.presetSource(&f.top, l.cwd)) // most projects have none
 	for _, entry := range presets {
 		names.Presets = append(names.Presets, entry.Name)
 	}

@@ -403,7 +403,8 @@ func TestLocateAndComplete(t *testing.T) {
 		flags := pflag.NewFlagSet("report", pflag.ContinueOnError)
 		AddLocateFlags(flags)
 		want(t, flags.Parse(strings.Fields(args)), nil)
-		got, history, err := Locate(flags)
+		at, err := Locate(flags)
+		got, history := at.TestDir, at.History
 		want(t, got, filepath.Join(dir, testDir))
 		want(t, history, filepath.Join(dir, "h.json"))
 		want(t, err, nil)

@@ -58,6 +58,8 @@ type Settings struct {
 	// Rerun holds the given arguments that find and run these tests again,
 	// without filters, reports, shard or deadline.
 	Rerun []string
+	// Found is set if no tree was named, and Rerun then names it.
+	Found Found
 	// Suites has at least one entry.
 	Suites []Suite
 }

@@ -20,7 +20,6 @@ type flatValues struct {
 	level                           level
 	retries                         *int
 	untilStop                       time.Duration
-	presetsFile                     string
 	positions, names, excludedNames string
 	models, variants, wrap          []string
 	tags, skipTags, params          []string
@@ -56,10 +55,10 @@ var allSettings = sync.OnceValue(new(flatValues).settings)
 func (v *flatValues) finding() table {
 	return table{
 		{name: "test-dir", also: "--build-dir", arg: "DIR", is: perSuite | isPath | locates | inRerun, set: assign(&v.suite.TestDir, parseFilled),
-			help: "the build tree (default: the one that you stand in)"},
+			help: "the build tree (default: the one that you stand in, or the only one nearby)"},
 		{name: "preset", arg: "NAME", is: perSuite | locates | inRerun, set: assign(new(string), parseFilled),
 			help: "a test preset from CMakePresets.json"},
-		{name: "presets-file", arg: "FILE", is: perSuite | isPath | locates | inRerun | rare, set: assignText(&v.presetsFile),
+		{name: "presets-file", arg: "FILE", is: perSuite | isPath | locates | inRerun | rare, set: assignText(new(string)),
 			help: "read presets from this file instead"},
 		{name: "build-config", short: "-C", arg: "CONFIG", is: perSuite | inRerun, set: assignText(&v.suite.Options.BuildConfig),
 			help: "the configuration of a multi-config tree"},

@@ -39,19 +39,24 @@ func newCatalog(source Source) *catalog {
 	return &catalog{source: source, configures: map[string]*configurePreset{}, tests: map[string]*testPreset{}, finished: map[string]bool{}}
 }
 
+// In reports whether a folder has a file of presets.
+func In(dir string) bool { return len(filesIn(dir)) > 0 }
+
+func filesIn(dir string) []string {
+	return slices.DeleteFunc([]string{filepath.Join(dir, "CMakeUserPresets.json"), filepath.Join(dir, "CMakePresets.json")}, func(path string) bool {
+		_, err := os.Stat(path)
+		return errors.Is(err, fs.ErrNotExist)
+	})
+}
+
 func readCatalog(source Source) (*catalog, error) {
 	roots := []string{absolute(source.Dir, source.File)}
 	if source.File == "" {
-		roots = slices.DeleteFunc(
-			[]string{filepath.Join(source.Dir, "CMakeUserPresets.json"), filepath.Join(source.Dir, "CMakePresets.json")},
-			func(path string) bool {
-				_, err := os.Stat(path)
-				return errors.Is(err, fs.ErrNotExist)
-			})
+		roots = filesIn(source.Dir)
 	}
 	if len(roots) == 0 {
 		return nil, fault.Usage(fmt.Errorf("no CMakePresets.json or CMakeUserPresets.json in %s", source.Dir),
-			"presets are read from the current directory, so run from the top of the source tree")
+			"presets lie at the top of the source tree, so run there or below")
 	}
 	c := newCatalog(source)
 	for _, path := range roots {

@@ -31,7 +31,7 @@ type Preset struct {
 }
 
 // Entry is a test preset that can be used here.
-type Entry struct{ Name, DisplayName string }
+type Entry struct{ Name, DisplayName, TestDir string }
 
 var errDisabled = errors.New("its condition is false")
 
@@ -63,9 +63,9 @@ func List(source Source) ([]Entry, error) {
 	var entries []Entry
 	for _, name := range c.visible {
 		test := c.tests[name]
-		switch _, err := c.resolve(test); {
+		switch resolved, err := c.resolve(test); {
 		case err == nil:
-			entries = append(entries, Entry{Name: name, DisplayName: test.DisplayName})
+			entries = append(entries, Entry{Name: name, DisplayName: test.DisplayName, TestDir: resolved.TestDir})
 		case !errors.Is(err, errDisabled) && !errors.Is(err, errVendor) && !errors.Is(err, errHidden):
 			return nil, fault.Usage(unusable(test, err), "")
 		}

@@ -75,7 +75,8 @@ func TestPresetsMeanWhatTheyDoToCtest(t *testing.T) {
 				want = append(want, Entry{Name: match[1], DisplayName: match[2]})
 			}
 			got, listErr := List(source)
-			if err != nil || listErr != nil || len(want) == 0 || !slices.Equal(got, want) {
+			alike := func(a, b Entry) bool { return a.Name == b.Name && a.DisplayName == b.DisplayName }
+			if err != nil || listErr != nil || len(want) == 0 || !slices.EqualFunc(got, want, alike) {
 				t.Fatalf("%s: listed %v, %v; ctest: %v\n%s", name, got, listErr, err, listing)
 			}
 			for _, entry := range got {
