@@ -33,12 +33,14 @@ const (
 
 	// A script with this line runs once for each MPI.
 	eachMPILine = "\nmpi $MPI\n"
+	// One with this line runs once for each of CMake's generators that --build knows.
+	eachGeneratorLine = "\nenv CMAKE_GENERATOR=$GENERATOR\n"
 )
 
 // dependsOnVersion reports whether an area runs on every ctest, and not on the first alone.
 func dependsOnVersion(area string) bool {
 	return slices.Contains([]string{
-		"batch", "deadline", "dropin", "gpus", "junit", "listing", "processes", "reading", "retry", "rules", "schedule", "select", "verdicts",
+		"batch", "build", "deadline", "dropin", "gpus", "junit", "listing", "processes", "reading", "retry", "rules", "schedule", "select", "verdicts",
 	}, area)
 }
 
@@ -67,6 +69,12 @@ func TestScript(t *testing.T) {
 				}
 				continue
 			}
+			if bytes.Contains(text, []byte(eachGeneratorLine)) {
+				for _, s.generator = range []string{"Ninja", "Ninja Multi-Config", "Unix Makefiles"} {
+					t.Run(name+"-"+s.generator, s.run)
+				}
+				continue
+			}
 			t.Run(name, s.run)
 			if (i == len(ctests)-1 || !dependsOnVersion(area)) && bytes.Contains(text, []byte(paddingLine)) {
 				s.padded = true
@@ -81,7 +89,7 @@ type session struct {
 	root, binary, file string
 	ctest              testkit.Ctest
 	padded             bool
-	mpi                string
+	mpi, generator     string
 }
 
 func (s session) run(t *testing.T) {
@@ -100,6 +108,7 @@ func (s session) run(t *testing.T) {
 func (s session) setup(env *testscript.Env) error {
 	env.Setenv("ROOT", s.root)
 	env.Setenv("MPI", s.mpi)
+	env.Setenv("GENERATOR", s.generator)
 	env.Setenv("GOTRACEBACK", "single")
 	env.Setenv("HOME", filepath.Join(env.WorkDir, ".home"))
 	env.Setenv("PATH", strings.Join([]string{

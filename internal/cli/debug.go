@@ -51,7 +51,7 @@ The exit code is the debugger's.`,
 		},
 	}
 	flags := cmd.Flags()
-	config.AddFlags(flags, "test-dir", "preset", "presets-file", "build-config", "config", "ctest", "variant", "set", "skip-steps", "grace",
+	config.AddFlags(flags, "test-dir", "preset", "presets-file", "build", "build-config", "config", "ctest", "variant", "set", "skip-steps", "grace",
 		"gpus", "resource-spec-file", "fixture-exclude-any", "fixture-exclude-setup", "fixture-exclude-cleanup", "test-arg")
 	flags.StringVar(&d.wrap, "wrap", "", "start the test under this `COMMAND` (default: gdb or lldb)")
 	flags.StringVar(&d.suite, "suite", "", "the test is one of the suite `NAME`")

@@ -37,6 +37,9 @@ func dryRun(e engine.Engine, s *config.Settings) error {
 			fmt.Fprintln(out, "  its tests are known once the steps have run")
 			continue
 		}
+		for _, line := range sel.Builds {
+			fmt.Fprintln(out, " ", console.Printable(line))
+		}
 		fmt.Fprintf(out, "  ctest %s, parallel level %d, serial retries %d, deadline %s\n  report %s\n  %s, the most urgent first\n",
 			sel.Version, suite.Parallel, suite.Retries, describeLimit(s.Deadline, suite.Deadline), console.Printable(suite.JUnit), phrase.Count(len(sel.Tests), "test"))
 		for _, i := range sel.Order() {

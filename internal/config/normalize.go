@@ -137,7 +137,7 @@ func refusal(spelling string) string {
 		"--build-exe-dir", "--build-generator", "--build-generator-platform", "--build-generator-toolset",
 		"--build-project", "--build-makeprogram", "--build-noclean", "--build-config-sample", "--build-options",
 		"--test-command":
-		return "it belongs to --build-and-test: build first, or make the build a step in ctestrun.yaml"
+		return "it belongs to --build-and-test: use --build, or make the build a step in ctestrun.yaml"
 	case "--test-timeout":
 		return "it belongs to --build-and-test: --timeout limits each test, and --deadline the run"
 	case "-F":

@@ -160,8 +160,8 @@ type level struct {
 	chosen bool
 }
 
-// unbounded stands in for ctest's -j0: more tests at once than a machine can usefully run.
-const unbounded = 1024
+// Unbounded stands in for ctest's -j0: more tests at once than a machine can usefully run.
+const Unbounded = 1024
 
 func usableCPUs() int { return runtime.GOMAXPROCS(0) }
 
@@ -174,7 +174,7 @@ func parseLevel(text string) (level, error) {
 	}
 	n, err := parseCount(text)
 	if n == 0 {
-		n = unbounded
+		n = Unbounded
 	}
 	return level{tests: n, chosen: true}, err
 }

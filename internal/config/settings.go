@@ -34,6 +34,7 @@ type Settings struct {
 	History           string
 	Stacks            string // a choice of package stack
 
+	Build    bool
 	Cache    bool
 	CacheDir string
 	// CacheWithhold and CacheKeep change the list of variables that cached tests do not get.

@@ -138,6 +138,8 @@ func (v *flatValues) running() table {
 			help: "read the stacks of hangs and crashes with eu-stack, gdb or lldb, or take none: off"},
 		{name: "batch", is: perSuite | inRerun, set: assign(&v.suite.batchAll, parseBool),
 			help: "run many GoogleTest or Catch2 cases in one process"},
+		{name: "build", is: inRerun, set: assign(&c.Build, parseBool),
+			help: "first build what the selected tests need"},
 		{name: "cache", is: inRerun, set: assign(&c.Cache, parseBool),
 			help: "skip each test that has passed with the same inputs"},
 		{name: "cache-dir", arg: "DIR", is: isPath | inRerun, set: assign(&c.CacheDir, parseFilled),

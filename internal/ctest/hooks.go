@@ -18,6 +18,9 @@ func (t *Tree) Begin(ctx context.Context) (string, error) {
 	return t.runCommands(ctx, "CTEST_CUSTOM_PRE_TEST", t.preTest)
 }
 
+// HasPreTest reports whether Begin runs commands of the project's.
+func (t *Tree) HasPreTest() bool { return len(t.preTest) > 0 }
+
 // HasPostTest reports whether End runs commands of the project's.
 func (t *Tree) HasPostTest() bool { return len(t.postTest) > 0 }
 

@@ -57,6 +57,11 @@ func (t *Test) Setenv(variable string) {
 // Env is the test's own variables.
 func (t *Test) Env() []string { return t.list("ENVIRONMENT") }
 
+// Words are the parts of the test that may name a file, besides its program.
+func (t *Test) Words() []string {
+	return slices.Concat(t.Command[1:], t.Env(), t.list("ENVIRONMENT_MODIFICATION"), t.list("REQUIRED_FILES"))
+}
+
 // JudgedByExit reports whether a pass means that the test's program succeeded.
 func (t *Test) JudgedByExit() bool {
 	return !t.WillFail() && t.list("PASS_REGULAR_EXPRESSION") == nil

@@ -128,8 +128,11 @@ endforeach()
 	return nil
 }
 
-// List reads every test of the tree.
+// List reads every test of the tree, once.
 func (t *Tree) List(ctx context.Context) error {
+	if t.Tests != nil {
+		return nil
+	}
 	const resourceSpec = "CTEST_RESOURCE_SPEC_FILE"
 	said, err := t.read(ctx, false, statement("_subdirs", filepath.ToSlash(t.Dir)), resourceSpec)
 	if err == nil {

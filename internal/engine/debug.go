@@ -66,11 +66,11 @@ func (d *debugging) debug(only chooser) (exit int, err error) {
 	if err := d.findNodes(); err != nil {
 		return 0, err
 	}
-	done, err := d.runSteps(only)
+	done, err := d.runSteps(&only)
 	if err != nil {
 		return 0, err
 	}
-	tree, err := d.open(d.Stop, only.suite, stepEnv(only.suite, done))
+	tree, err := d.reopen(d.Stop, only, stepEnv(only.suite, done))
 	if err != nil {
 		return 0, err
 	}
@@ -87,16 +87,18 @@ func (d *debugging) debug(only chooser) (exit int, err error) {
 	return d.runTarget(sel.Plan)
 }
 
-func (d *debugging) runSteps(only chooser) (done steps.Results, err error) {
-	graph, options, err := d.stepGraph([]chooser{only})
+func (d *debugging) runSteps(only *chooser) (done steps.Results, err error) {
+	graph, options, err := d.stepGraph([]chooser{*only})
 	if err != nil {
 		return done, err
 	}
 	if options.Emit = d.emit; d.SkipSteps {
-		return graph.Recall(options), nil
+		done = graph.Recall(options)
+	} else {
+		done = graph.Run(d.Stop, options)
 	}
-	done = graph.Run(d.Stop, options)
-	if _, failed := done.For(only.suite.Needs); failed != "" {
+	d.builder().prepare(only, done)
+	if failed := only.failedStep(done); failed != "" {
 		err = d.unreached(result.Attempt{Status: result.NotStarted, Message: "it needs step " + failed + ", which did not succeed"})
 	}
 	return done, err

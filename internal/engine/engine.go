@@ -3,6 +3,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"ctestrun/internal/config"
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/disk/scratch"
+	"ctestrun/internal/engine/build"
 	"ctestrun/internal/proc"
 	"ctestrun/internal/result"
 )
@@ -83,5 +85,12 @@ func (c *call) open(ctx context.Context, suite *config.Suite, env []string) (*ct
 	if suite.CommandsOnly {
 		return ctest.Open(ctx, program, program.Scratch, suite.Options)
 	}
-	return ctest.Open(ctx, program, suite.TestDir, suite.Options)
+	options := suite.Options
+	// The configuration that is built is the one to test.
+	if c.Build {
+		if tree, err := build.Find(suite.TestDir, options.BuildConfig); err == nil {
+			options.BuildConfig = cmp.Or(tree.Config, options.BuildConfig)
+		}
+	}
+	return ctest.Open(ctx, program, suite.TestDir, options)
 }

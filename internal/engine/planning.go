@@ -69,7 +69,7 @@ func (c *call) plan(ctx context.Context, chooser chooser, tree *ctest.Tree, done
 		c.applyRules(suite, &effect, test, rules)
 		mayBatch[i] = *effect.Batch
 	}
-	applySteps(sel, done)
+	applySteps(sel, done, chooser.failedStep(done))
 	joinCases(p, mayBatch, tree.Env())
 	if o := tree.Options; o.ScheduleRandom {
 		random := rand.New(rand.NewPCG(*cmp.Or(o.Seed, new(rand.Uint64())), 0))

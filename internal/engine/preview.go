@@ -40,11 +40,12 @@ func (e Engine) Preview(settings *config.Settings) (*Preview, error) {
 		}
 		preview.Steps = graph.Describe()
 	}
+	builder := &builder{call: c, history: c.peekHistory}
 	for _, chooser := range choosers {
 		sel, suite := &Selection{Suite: chooser.suite}, chooser.suite
 		if c.DryRun && !suite.CommandsOnly && !ctest.HasTests(suite.TestDir) && !c.SkipSteps && len(sharedNeeds(suite)) > 0 {
 			complete = false
-		} else if sel, err = c.look(chooser); err != nil {
+		} else if sel, err = c.look(chooser, builder); err != nil {
 			return nil, err
 		} else {
 			empty.add(sel)
@@ -57,22 +58,35 @@ func (e Engine) Preview(settings *config.Settings) (*Preview, error) {
 	return preview, nil
 }
 
-func (c *call) look(chooser chooser) (*Selection, error) {
-	tree, err := c.open(c.Stop, chooser.suite, chooser.suite.Env)
+func (c *call) look(chooser chooser, builder *builder) (*Selection, error) {
+	var builds []string
+	var err error
+	if c.DryRun {
+		if builds, err = builder.preview(&chooser); err != nil {
+			return nil, err
+		}
+	}
+	tree, err := c.reopen(c.Stop, chooser, chooser.suite.Env)
 	if err != nil {
 		return nil, err
 	}
-	sel, err := c.plan(c.Stop, chooser, tree, steps.Results{}, func() *history.History {
-		past := &history.History{}
-		if c.DryRun || c.Shard.Count > 0 {
-			past, _ = history.Load(HistoryPath(chooser.suite.TestDir, c.History))
-		}
-		return past
-	})
-	if err == nil && c.ShowOnly == "json-v1" {
+	sel, err := c.plan(c.Stop, chooser, tree, steps.Results{}, func() *history.History { return c.peekHistory(chooser.suite) })
+	if err != nil {
+		return nil, err
+	}
+	if sel.Builds = builds; c.ShowOnly == "json-v1" {
 		sel.JSON, err = tree.ShowJSON(c.Stop, sel.Plan.Tests)
 	}
 	return sel, err
+}
+
+// peekHistory loads a history only if a preview depends on it.
+func (c *call) peekHistory(suite *config.Suite) *history.History {
+	past := &history.History{}
+	if c.DryRun || c.Shard.Count > 0 {
+		past, _ = history.Load(HistoryPath(suite.TestDir, c.History))
+	}
+	return past
 }
 
 // Order lists the plan's tests from the most urgent to the least.

@@ -198,11 +198,11 @@ func (r *run) carryOut(choosers []chooser, graph *steps.Graph, options steps.Opt
 	} else {
 		done = graph.Run(r.Stop, options)
 	}
-	prepared := func(c chooser) bool {
-		_, failedStep := done.For(c.suite.Needs)
-		return failedStep == ""
+	builder := r.builder()
+	for i := range choosers {
+		builder.prepare(&choosers[i], done)
 	}
-	if slices.ContainsFunc(choosers, prepared) {
+	if slices.ContainsFunc(choosers, func(c chooser) bool { return c.failedStep(done) == "" }) {
 		if err := r.startWorkers(); err != nil && !r.runner.NoteStop(r.Stop) {
 			return err
 		}

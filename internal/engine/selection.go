@@ -28,6 +28,8 @@ type Selection struct {
 	Version ctest.Version
 	// JSON is ctest's listing of the tests, if the settings ask for that.
 	JSON []byte
+	// Builds says what --build would do for a dry run.
+	Builds []string
 
 	// env is that from which the tests start.
 	env     environ.List
@@ -43,6 +45,7 @@ type chooser struct {
 	rerun map[string]bool // nil without --rerun-failed, or if the whole suite is due
 	// target, if set, is the one test to debug.
 	target *Target
+	built  built
 }
 
 func (c *call) choosers() (choosers []chooser, err error) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -78,9 +79,15 @@ func stepEnv(suite *config.Suite, done steps.Results) []string {
 	return env
 }
 
+// failedStep names a step that all of the suite's tests need, and that did not succeed.
+func (c chooser) failedStep(done steps.Results) string {
+	_, failed := done.For(c.suite.Needs)
+	return cmp.Or(failed, c.built.failed)
+}
+
 // applySteps settles the tests that need a failed step. Where models wrote
 // different values to one variable, each test gets that of its own model.
-func applySteps(sel *Selection, done steps.Results) {
+func applySteps(sel *Selection, done steps.Results, suiteFailed string) {
 	p := sel.Plan
 	type outcome struct {
 		differing []string
@@ -96,7 +103,6 @@ func applySteps(sel *Selection, done steps.Results) {
 		})
 		return o
 	}
-	_, suiteFailed := done.For(sel.Suite.Needs)
 	byModel := map[string]outcome{}
 	for model, needs := range sel.Suite.ModelNeeds {
 		byModel[model] = outcomeOf(needs)

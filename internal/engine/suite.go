@@ -32,10 +32,10 @@ func (r *run) runSuite(c chooser, done steps.Results) (planned bool) {
 	if !live {
 		listing = wrapUp
 	}
-	_, failedStep := done.For(c.suite.Needs)
+	failedStep := c.failedStep(done)
 	live = live && failedStep == ""
 
-	tree, err := r.open(listing, c.suite, stepEnv(c.suite, done))
+	tree, err := r.reopen(listing, c, stepEnv(c.suite, done))
 	live = live && err == nil
 	if live {
 		err = r.hook(ctx, tree.Begin)
@@ -73,7 +73,7 @@ func (r *run) runSuite(c chooser, done steps.Results) (planned bool) {
 	if err == nil && ctx.Err() == nil && len(r.record.Problems) == problems {
 		r.reports.Untroubled(c.suite.JUnit)
 	}
-	return err == nil
+	return err == nil && c.built.failed == ""
 }
 
 // hook runs a tree's pre- or post-test commands.
