@@ -109,6 +109,12 @@ func sum(path string, mode os.FileMode, content string) string {
 	return hex.EncodeToString(all[:16])
 }
 
+// Digest is the SHA-256 of a regular file's content.
+func (c *Cache) Digest(ctx context.Context, path string, info os.FileInfo) (string, error) {
+	content, err := c.digest(ctx, path, info)
+	return content.SHA256, err
+}
+
 // digest trusts what it remembers as git trusts its index: a program can put
 // back a file's size and modification time, but not the time of its last change.
 func (c *Cache) digest(ctx context.Context, path string, info os.FileInfo) (digest, error) {
@@ -128,7 +134,7 @@ func (c *Cache) digest(ctx context.Context, path string, info os.FileInfo) (dige
 	if fresh.SHA256, err = read(ctx, path, info.Size()); err != nil {
 		return digest{}, err
 	}
-	if info.Size() > maxReread && oldEnough(changed, start) {
+	if info.Size() > maxReread && OldEnough(changed, start) {
 		c.mu.Lock()
 		c.digests[path], c.learned = fresh, true
 		c.mu.Unlock()
@@ -136,9 +142,9 @@ func (c *Cache) digest(ctx context.Context, path string, info os.FileInfo) (dige
 	return fresh, nil
 }
 
-// oldEnough reports whether a write from now on would get a later time than changed.
+// OldEnough reports whether a write from now on would get a later time than changed.
 // File systems count in ticks of up to 16 ms, or else in whole seconds, one or two at a time.
-func oldEnough(changed, now time.Time) bool {
+func OldEnough(changed, now time.Time) bool {
 	tick := 50 * time.Millisecond
 	if changed.Nanosecond() == 0 {
 		tick += 2 * time.Second

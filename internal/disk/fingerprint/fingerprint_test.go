@@ -72,8 +72,8 @@ func TestATimeIsNotTrustedWithinItsTick(t *testing.T) {
 		{fine, -time.Hour, false}, {fine, 16 * time.Millisecond, false}, {fine, time.Second, true},
 		{whole, 2 * time.Second, false}, {whole, 3 * time.Second, true},
 	} {
-		if got := oldEnough(c.changed, c.changed.Add(c.age)); got != c.want {
-			t.Errorf("%v after %v: oldEnough is %v", c.age, c.changed, got)
+		if got := OldEnough(c.changed, c.changed.Add(c.age)); got != c.want {
+			t.Errorf("%v after %v: OldEnough is %v", c.age, c.changed, got)
 		}
 	}
 }
