@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ctestrun/internal/cache/tracer"
 	"ctestrun/internal/config"
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/report/console"
@@ -28,6 +29,14 @@ func Main(version string, args []string) int {
 	// Every reading of a tree waits for this one, and it needs no flags.
 	if slices.Equal(args, []string{ctest.EnvironCommand}) {
 		_ = ctest.PrintEnviron(os.Stdout) // its reader sees whether it is whole
+		return 0
+	}
+	// So does each ctest that is traced.
+	if len(args) > 0 && args[0] == tracer.Command {
+		if err := tracer.Enter(args[1:]); err != nil {
+			fmt.Println(err)
+			return result.ExitBroken
+		}
 		return 0
 	}
 	err := execute(Root(version), args)

@@ -43,7 +43,7 @@ func dryRun(e engine.Engine, s *config.Settings) error {
 		fmt.Fprintf(out, "  ctest %s, parallel level %d, serial retries %d, deadline %s\n  report %s\n  %s, the most urgent first\n",
 			sel.Version, suite.Parallel, suite.Retries, describeLimit(s.Deadline, suite.Deadline), console.Printable(suite.JUnit), phrase.Count(len(sel.Tests), "test"))
 		for _, i := range sel.Order() {
-			fmt.Fprintln(out, "   ", console.Printable(describeTest(&sel.Plan.Tests[i], &sel.Plan.Rules[i])+describeRules(suite.RulesFor(&sel.Plan.Tests[i]))))
+			fmt.Fprintln(out, "   ", console.Printable(describeTest(&sel.Plan.Tests[i], &sel.Plan.Rules[i])+describeCaching(sel, i)+describeRules(suite.RulesFor(&sel.Plan.Tests[i]))))
 		}
 	}
 	for _, note := range preview.Notes {
@@ -67,7 +67,7 @@ func describeTest(test *ctest.Test, rules *plan.Rules) string {
 	if spec := rules.Command; spec != nil {
 		line += ": " + spec.Shell + console.CommandLine(spec.Argv...)
 	}
-	if rules.Estimate > 0 {
+	if rules.Estimate > time.Microsecond {
 		line += fmt.Sprintf("  (about %s)", rules.Estimate.Round(time.Millisecond))
 	}
 	if test.Processors > 1 {
@@ -77,6 +77,16 @@ func describeTest(test *ctest.Test, rules *plan.Rules) string {
 		line += "  (batched)"
 	}
 	return line
+}
+
+func describeCaching(sel *engine.Selection, test int) string {
+	switch {
+	case sel.Cache == nil:
+		return ""
+	case sel.Cache.Why[test] == "":
+		return "  (cached)"
+	}
+	return "  (runs: " + sel.Cache.Why[test] + ")"
 }
 
 func describeRules(rules []*config.Rule) string {

@@ -41,10 +41,10 @@ type selector struct {
 // Effect is what rules say of a test. Of a field that is nil they say nothing.
 type Effect struct {
 	// Of these the last rule decides.
-	Retries                               *int
-	Timeout, Estimate                     *time.Duration
-	AllowFailure, FailOnFlaky, Batch, GPU *bool
-	Wrap                                  *[]string
+	Retries                                      *int
+	Timeout, Estimate                            *time.Duration
+	AllowFailure, FailOnFlaky, Batch, GPU, Cache *bool
+	Wrap                                         *[]string
 
 	// These add up.
 	Env    []string
@@ -56,6 +56,7 @@ type Effect struct {
 func (e *Effect) add(later *Effect) {
 	e.Retries, e.Timeout, e.Estimate = cmp.Or(later.Retries, e.Retries), cmp.Or(later.Timeout, e.Timeout), cmp.Or(later.Estimate, e.Estimate)
 	e.AllowFailure, e.FailOnFlaky = cmp.Or(later.AllowFailure, e.AllowFailure), cmp.Or(later.FailOnFlaky, e.FailOnFlaky)
+	e.Cache = cmp.Or(later.Cache, e.Cache)
 	e.Batch, e.GPU, e.Wrap = cmp.Or(later.Batch, e.Batch), cmp.Or(later.GPU, e.GPU), cmp.Or(later.Wrap, e.Wrap)
 	e.Env, e.Locks, e.Quotas = append(e.Env, later.Env...), append(e.Locks, later.Locks...), append(e.Quotas, later.Quotas...)
 	e.Checks = e.Checks.Merge(later.Checks)

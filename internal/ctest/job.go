@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,6 +24,8 @@ type Job struct {
 	Retry bool
 	// Slack is added to each time limit, for a caller that keeps them itself.
 	Slack time.Duration
+	// Cue, if set, has ctest look for a file of that name and the test's position before it starts each.
+	Cue string
 	// ExitCodes has ctest note them, which costs a little.
 	ExitCodes bool
 }
@@ -45,6 +48,9 @@ func (j Job) Write(path string) (*Directory, error) {
 		own := []Property{
 			{"REQUIRED_FILES", Element(d.gate())}, {"WORKING_DIRECTORY", filepath.ToSlash(test.Dir)},
 			{"TIMEOUT", strconv.FormatFloat(test.Timeout.Seconds(), 'f', -1, 64)},
+		}
+		if j.Cue != "" {
+			own = slices.Insert(own, 0, Property{"REQUIRED_FILES", Element(j.Cue + strconv.Itoa(i))})
 		}
 		if test.Disabled {
 			own = append(own, Property{"DISABLED", "ON"})

@@ -31,6 +31,7 @@ type call struct {
 	config.Settings
 	start   time.Time
 	scratch *scratch.Dir
+	caching caching
 	// undo holds what is to be released at its end.
 	undo []func()
 }

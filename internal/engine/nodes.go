@@ -55,7 +55,7 @@ func (r *run) findNodes() error {
 	}
 	pool, err := gpu.Find(r.Stop, r.gpuRequest())
 	if err == nil {
-		local := &node.Local{Keeper: r.Keeper, Self: r.Self, Scratch: private, Reports: r.machines.reports}
+		local := &node.Local{Keeper: r.Keeper, Self: r.Self, Scratch: private, Reports: r.machines.reports, Files: r.files()}
 		r.addNode(&runner.Node{CPUs: cores(), MostJobs: proc.MostAtOnce(), Send: local.Send}, pool)
 	}
 	return err

@@ -85,6 +85,7 @@ func (c *call) plan(ctx context.Context, chooser chooser, tree *ctest.Tree, done
 func (c *call) applyRules(suite *config.Suite, effect *config.Effect, test *ctest.Test, rules *plan.Rules) {
 	rules.Retries, rules.Wrap, rules.Quotas, rules.FailOnFlaky = *effect.Retries, *effect.Wrap, effect.Quotas, effect.FailOnFlaky
 	rules.MayFail, rules.NoGPU = effect.AllowFailure != nil && *effect.AllowFailure, effect.GPU != nil && !*effect.GPU
+	rules.NoCache = effect.Cache != nil && !*effect.Cache
 	if effect.Locks != nil {
 		test.Locks = slices.Compact(slices.Sorted(slices.Values(append(effect.Locks, test.Locks...))))
 	}

@@ -15,7 +15,7 @@ type Preview struct {
 	// Steps has a line for each step.
 	Steps  []string
 	Suites []*Selection
-	// Notes name the rules that match no test.
+	// Notes name the rules that match no test, and say why the cache does not apply.
 	Notes []string
 	// Empty is the error with which a run would end for want of tests.
 	Empty error
@@ -33,32 +33,41 @@ func (e Engine) Preview(settings *config.Settings) (*Preview, error) {
 		return nil, err
 	}
 	preview, empty, complete := &Preview{}, emptiness{}, true
-	if c.DryRun && !c.SkipSteps {
-		graph, _, err := c.stepGraph(choosers)
+	var done steps.Results
+	if c.DryRun && (!c.SkipSteps || c.Cache) {
+		graph, options, err := c.stepGraph(choosers)
 		if err != nil {
 			return nil, err
 		}
-		preview.Steps = graph.Describe()
+		if !c.SkipSteps {
+			preview.Steps = graph.Describe()
+		}
+		if c.Cache {
+			done = graph.Recall(options) // their variables are among the tests' inputs
+		}
 	}
 	builder := &builder{call: c, history: c.peekHistory}
 	for _, chooser := range choosers {
 		sel, suite := &Selection{Suite: chooser.suite}, chooser.suite
 		if c.DryRun && !suite.CommandsOnly && !ctest.HasTests(suite.TestDir) && !c.SkipSteps && len(sharedNeeds(suite)) > 0 {
 			complete = false
-		} else if sel, err = c.look(chooser, builder); err != nil {
+		} else if sel, err = c.look(chooser, builder, done); err != nil {
 			return nil, err
 		} else {
 			empty.add(sel)
+			if note := c.previewCache(sel); note != "" && !slices.Contains(preview.Notes, note) {
+				preview.Notes = append(preview.Notes, note)
+			}
 		}
 		preview.Suites = append(preview.Suites, sel)
 	}
 	if complete {
-		preview.Notes, preview.Empty = empty.idleRules(), c.refuseEmpty(&empty)
+		preview.Notes, preview.Empty = append(preview.Notes, empty.idleRules()...), c.refuseEmpty(&empty)
 	}
 	return preview, nil
 }
 
-func (c *call) look(chooser chooser, builder *builder) (*Selection, error) {
+func (c *call) look(chooser chooser, builder *builder, done steps.Results) (*Selection, error) {
 	var builds []string
 	var err error
 	if c.DryRun {
@@ -66,11 +75,11 @@ func (c *call) look(chooser chooser, builder *builder) (*Selection, error) {
 			return nil, err
 		}
 	}
-	tree, err := c.reopen(c.Stop, chooser, chooser.suite.Env)
+	tree, err := c.reopen(c.Stop, chooser, stepEnv(chooser.suite, done))
 	if err != nil {
 		return nil, err
 	}
-	sel, err := c.plan(c.Stop, chooser, tree, steps.Results{}, func() *history.History { return c.peekHistory(chooser.suite) })
+	sel, err := c.plan(c.Stop, chooser, tree, done, func() *history.History { return c.peekHistory(chooser.suite) })
 	if err != nil {
 		return nil, err
 	}
@@ -87,6 +96,13 @@ func (c *call) peekHistory(suite *config.Suite) *history.History {
 		past, _ = history.Load(HistoryPath(suite.TestDir, c.History))
 	}
 	return past
+}
+
+func (c *call) previewCache(sel *Selection) (note string) {
+	if !c.DryRun || !c.Cache {
+		return ""
+	}
+	return c.consultCache(c.Stop, sel, c.peekHistory(sel.Suite))
 }
 
 // Order lists the plan's tests from the most urgent to the least.

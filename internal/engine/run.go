@@ -236,14 +236,15 @@ func (r *run) finish() Outcome {
 	r.emit(result.Event{Kind: result.Ended})
 	outcome := Outcome{Run: &r.record, Lacks: r.lacks}
 	var learning sync.WaitGroup
-	var warnings []string
+	var warnings, unsaved []string
+	learning.Go(func() { outcome.Inputs, unsaved = r.saveCache() })
 	learning.Go(func() { outcome.Starved, warnings = r.learn() })
 	written, err := r.reports.Write(&r.record, true)
 	learning.Wait()
 	r.prescribe(outcome.Starved)
 	outcome.Reports = written
 	r.fail(r.Stop, err)
-	for _, warning := range append(warnings, r.reports.Detours()...) {
+	for _, warning := range slices.Concat(warnings, unsaved, r.reports.Detours()) {
 		r.notice(warning)
 	}
 	r.closeJournals()

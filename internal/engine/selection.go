@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"ctestrun/internal/cache"
 	"ctestrun/internal/config"
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/plan"
@@ -26,6 +27,7 @@ type Selection struct {
 	All     []ctest.Test
 	Plan    *plan.Plan
 	Version ctest.Version
+	Cache   *cache.Suite // nil where that does not apply
 	// JSON is ctest's listing of the tests, if the settings ask for that.
 	JSON []byte
 	// Builds says what --build would do for a dry run.

@@ -11,7 +11,6 @@ import (
 	"ctestrun/internal/disk/scratch"
 	"ctestrun/internal/engine/runner"
 	"ctestrun/internal/engine/steps"
-	"ctestrun/internal/plan"
 	"ctestrun/internal/report/history"
 	"ctestrun/internal/result"
 	"ctestrun/internal/result/phrase"
@@ -51,7 +50,10 @@ func (r *run) runSuite(c chooser, done steps.Results) (planned bool) {
 		skipUnmet(sel, r.have(tree.Env()))
 		tree.Tests, sel.All = nil, nil // the plan has its own copy, and a large tree is much of our memory
 		r.running, r.first = sel, len(r.record.Tests)
-		r.runPlan(ctx, c.suite, tree, sel.Plan)
+		if live {
+			r.notice(r.consultCache(ctx, sel, r.loadHistory(c.suite)))
+		}
+		r.runPlan(ctx, sel, tree)
 		r.noteLacks(tree, sel.Plan, r.record.Tests[r.first:])
 		r.running, r.plans = nil, append(r.plans, sel.Plan)
 	} else if failedStep == "" {
@@ -101,8 +103,8 @@ type treeLogs struct {
 }
 
 // runPlan runs the tests, and leaves ctest's logs in the tree where it can be written.
-func (r *run) runPlan(ctx context.Context, suite *config.Suite, tree *ctest.Tree, p *plan.Plan) {
-	files, first := runner.Files{Artifacts: r.artifactDir(suite)}, len(r.record.Tests)
+func (r *run) runPlan(ctx context.Context, sel *Selection, tree *ctest.Tree) {
+	p, files, first := sel.Plan, runner.Files{Artifacts: r.artifactDir(sel.Suite), Cache: sel.Cache}, len(r.record.Tests)
 	if p.TreeSize > 0 && r.logs[tree.Dir] == nil {
 		if dir, err := scratch.New(stateDir(tree.Dir)); err == nil {
 			r.logs[tree.Dir] = &treeLogs{dir: dir}
@@ -114,6 +116,10 @@ func (r *run) runPlan(ctx context.Context, suite *config.Suite, tree *ctest.Tree
 		files.Logs = logs.dir.Path
 	}
 	parts := r.runner.Run(ctx, p, files)
+	if sel.Cache != nil {
+		sel.Cache.Finish(r.record.Tests[first:])
+		sel.Cache.Paths(r.caching.isInput)
+	}
 	if logs == nil || len(p.Tests) == 0 {
 		return
 	}

@@ -130,7 +130,7 @@ func (j *job) Judged(verdict result.Attempt) {
 		if j.Rules[j.latest].Watch {
 			verdict = j.watched(j.latest)
 		}
-		j.report(Report{Kind: Finished, Test: j.latest, Attempt: &verdict, Cases: cases, Again: again})
+		j.report(Report{Kind: Finished, Test: j.latest, Attempt: &verdict, Cases: cases, Again: again, Footprint: j.footprint()})
 		j.explainHang(j.latest, current.hang)
 	}
 	j.dismissIfIdle()

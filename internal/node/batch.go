@@ -51,12 +51,13 @@ func (b *batchJob) printed(line []byte) int {
 
 func (b *batchJob) finish(whole result.Attempt) {
 	var unconfirmed []int
+	shared := b.job.footprint()
 	for i, verdict := range b.batch.Finish(whole) {
 		switch {
 		case verdict.Next == batch.Done:
-			b.job.report(Report{Kind: Finished, Test: i, Attempt: verdict.Attempt})
+			b.job.report(Report{Kind: Finished, Test: i, Attempt: verdict.Attempt, Footprint: shared})
 		case verdict.Next == batch.Alone, verdict.Attempt != nil: // one that was cut off did run, and the record says so
-			b.job.report(Report{Kind: Alone, Test: i, Attempt: verdict.Attempt})
+			b.job.report(Report{Kind: Alone, Test: i, Attempt: verdict.Attempt, Footprint: shared})
 		case verdict.Unconfirmed:
 			unconfirmed = append(unconfirmed, i)
 		}

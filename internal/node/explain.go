@@ -69,30 +69,6 @@ func (j *job) explainHang(test int, h *hang) {
 	})
 }
 
-// awaitExplanations returns once all stacks are read, or given up.
-func (j *job) awaitExplanations() {
-	done := make(chan struct{})
-	go func() {
-		j.explaining.Wait()
-		close(done)
-	}()
-	for {
-		select {
-		case order := <-j.orders:
-			j.limitPatience(order)
-		case <-done:
-			j.losePatience()
-			return
-		}
-	}
-}
-
-func (j *job) limitPatience(order Order) {
-	if order.Kind == Terminate || order.Kind == Kill {
-		time.AfterFunc(order.Grace, j.losePatience)
-	}
-}
-
 // watchForCrash starts a test under the command that takes the stack of its crash.
 func (j *job) watchForCrash(test int) {
 	watch := stack.WatchArgs(j.node.Self, j.Stacks, j.crashFile(test))

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"ctestrun/internal/cache/tracer"
 	"ctestrun/internal/command"
 	"ctestrun/internal/command/check"
 	"ctestrun/internal/ctest"
@@ -45,6 +46,7 @@ type job struct {
 	began   time.Time // its first test
 	log     *bufio.Writer
 	batch   *batchJob
+	tracer  *tracer.Tracer
 	// earlier is taken before ctest starts, since a quick test may be over before we hear of it.
 	earlier check.Earlier
 
@@ -54,7 +56,7 @@ type job struct {
 
 	// alarm rings at the running test's limit.
 	alarm *time.Timer
-	// explaining counts the stacks that are being read, which may go on until patience ends.
+	// explaining counts the stacks that are being read, which may go on until patience ends. So may the reading of inputs.
 	explaining   sync.WaitGroup
 	patience     context.Context
 	losePatience context.CancelFunc
@@ -79,6 +81,9 @@ func newJob(n *Local, id int, work Work) *job {
 
 // post never waits. A job gets each kind of order once or twice.
 func (j *job) post(order Order) {
+	if order.Kind == Terminate || order.Kind == Kill {
+		time.AfterFunc(order.Grace, j.losePatience)
+	}
 	select {
 	case j.orders <- order:
 	default:
@@ -95,7 +100,8 @@ func (j *job) run() (err error) {
 	if err := j.start(); err != nil || j.process == nil {
 		return j.unlessRemoved(err)
 	}
-	defer j.awaitExplanations()
+	defer j.losePatience()
+	defer j.explaining.Wait()
 	defer j.pipe.close()
 	defer j.flushLog()
 	ticker := time.NewTicker(tickEvery)
@@ -140,6 +146,10 @@ func (j *job) start() (err error) {
 	if err := j.defineOwnTests(); err != nil {
 		return err
 	}
+	start := j.node.Keeper.Start
+	if j.Trace {
+		j.Job.Cue, start = j.cue(), j.startTraced
+	}
 	if j.dir, err = j.Job.Write(j.path); err != nil || len(j.orders) > 0 {
 		return err
 	}
@@ -147,7 +157,7 @@ func (j *job) start() (err error) {
 		return err
 	}
 	j.stream, j.log = j.dir.Stream(j), bufio.NewWriterSize(logFile(j.Log), 64<<10)
-	j.process, err = j.node.Keeper.Start(proc.Spec{
+	j.process, err = start(proc.Spec{
 		Argv: j.dir.Command(time.Now()), Dir: j.path, Env: j.dir.Environment(), Stdout: j.pipe.input, Stderr: j.pipe.input, CPUs: j.CPUs,
 	})
 	if err != nil {
@@ -199,7 +209,6 @@ func (j *job) turnIsOver() bool {
 
 func (j *job) obey(order Order) {
 	j.recall()
-	j.limitPatience(order)
 	switch order.Kind {
 	case Terminate:
 		if order.Grace > 0 {

@@ -5,6 +5,7 @@ package node
 import (
 	"time"
 
+	"ctestrun/internal/cache/footprint"
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/plan"
 	"ctestrun/internal/result"
@@ -40,6 +41,8 @@ type Work struct {
 	Rules []plan.Rules
 	// Batch runs the tests as cases of one process.
 	Batch bool
+	// Trace asks for each test's footprint.
+	Trace bool
 	// CPUs pins the tests.
 	CPUs []int
 	// Turn is the time after which the job starts no more tests.
@@ -61,10 +64,10 @@ type ReportKind int
 const (
 	Started   ReportKind = iota + 1 // Test
 	Printed                         // Test, Text
-	Finished                        // Test, Attempt, Cases, Again
+	Finished                        // Test, Attempt, Cases, Again, Footprint
 	Explained                       // Test, Text, Stacks: more about its latest failure
 	Returned                        // Tests: this job will not run them
-	Alone                           // Test, and Attempt if it ran: a batch cannot judge it
+	Alone                           // Test, and Attempt and Footprint if it ran: a batch cannot judge it
 	Remarked                        // Text: something that the user should know
 	Vacated                         // its ctest has ended, though some of its reports are still to come
 	Gauged                          // Load
@@ -82,6 +85,7 @@ type Report struct {
 	Text, Stacks string
 	Attempt      *result.Attempt
 	Cases        []result.Test
+	Footprint    *footprint.Footprint
 	Leftovers    []result.Leftover
 	// Again says that --repeat asks for another run of the test.
 	Again bool

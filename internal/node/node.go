@@ -5,6 +5,7 @@ import (
 	"os"
 	"sync"
 
+	"ctestrun/internal/cache/footprint"
 	"ctestrun/internal/node/batch"
 	"ctestrun/internal/proc"
 	"ctestrun/internal/proc/stack"
@@ -16,6 +17,7 @@ type Local struct {
 	Self    string // the path of ctestrun
 	Scratch string // a private folder
 	Reports chan<- Report
+	Files   *footprint.Files // for jobs that are traced
 
 	jobs    sync.Map // of *job, by id
 	batcher batch.Batcher

@@ -42,6 +42,9 @@ type Rules struct {
 	FailOnFlaky *bool
 	Quotas      []Quota
 	NoGPU       bool
+	// NoCache keeps the test out of the cache, and Cache is what that does with it in the first pass.
+	NoCache bool
+	Cache   CacheUse
 	// Batch is equal for cases that can share a process.
 	Batch   string
 	Command *command.Spec
@@ -57,6 +60,16 @@ type Rules struct {
 	// Offset times the test's start. Such tests wait for all others that do not wait for them, and count from then.
 	Offset *time.Duration
 }
+
+// CacheUse is what the cache does with a test.
+type CacheUse uint8
+
+// A test that is to be recalled is judged at its turn, and may run after all.
+const (
+	Untraced CacheUse = iota
+	Traced
+	Recalled
+)
 
 // Quota is a counted lock: of the tests that have it, only so many run at once on a node.
 type Quota struct{ ID, AtOnce int }

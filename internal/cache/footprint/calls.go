@@ -13,50 +13,40 @@ import (
 // These are what a test can do to a path.
 
 // Probe is to ask whether it is there, and what it is.
-func (r *Recorder) Probe(name Name) {
-	if s, reached := r.resolve(name); reached {
-		r.probe(s)
-	}
-}
+func (r *Recorder) Probe(name Name) { r.at(name, r.probe) }
 
 // Read is to open it for reading.
-func (r *Recorder) Read(name Name) {
-	if s, reached := r.resolve(name); reached {
-		r.read(s)
-	}
-}
+func (r *Recorder) Read(name Name) { r.at(name, r.read) }
 
 // List is to read a folder.
 func (r *Recorder) List(name Name) {
 	if name.Dir == "/proc" {
 		r.Refuse("it lists the machine's processes")
 	}
-	r.look(see(name.Dir), List)
+	if !r.inOwnFolder(name.Dir) {
+		r.look(see(name.Dir), List)
+	}
 }
 
 // Edit is to open it for writing, with what it holds.
-func (r *Recorder) Edit(name Name) {
-	if s, reached := r.resolve(name); reached {
-		r.read(s)
-		r.touch(s, false)
-	}
+func (r *Recorder) Edit(name Name) { r.at(name, r.edit) }
+
+func (r *Recorder) edit(s sight) {
+	r.read(s)
+	r.touch(s, false)
 }
 
 // Adjust is to change its permissions, times or attributes.
 func (r *Recorder) Adjust(name Name) {
-	if s, reached := r.resolve(name); reached {
+	r.at(name, func(s sight) {
 		if r.probe(s); s.info != nil {
 			r.touch(s, false)
 		}
-	}
+	})
 }
 
 // Overwrite is to write a file whatever was there.
-func (r *Recorder) Overwrite(name Name) {
-	if s, reached := r.resolve(name); reached {
-		r.overwrite(s)
-	}
-}
+func (r *Recorder) Overwrite(name Name) { r.at(name, r.overwrite) }
 
 func (r *Recorder) overwrite(s sight) {
 	if !s.isFile() && !s.absent() {
@@ -68,10 +58,17 @@ func (r *Recorder) overwrite(s sight) {
 }
 
 // Create is to make something that must not be there yet.
-func (r *Recorder) Create(name Name) {
-	if s, reached := r.resolve(name); reached {
-		r.create(s)
-	}
+func (r *Recorder) Create(name Name) { r.at(name, r.create) }
+
+// Symlink is to create a link.
+func (r *Recorder) Symlink(name Name) {
+	r.Create(name)
+	r.noteLink()
+}
+
+func (r *Recorder) noteLink() {
+	r.linked = true
+	clear(r.folders)
 }
 
 // create forgets the names that a test finds taken as it looks for a free one in a temporary folder.
@@ -90,26 +87,29 @@ func (r *Recorder) create(s sight) {
 
 // Remove is to delete it.
 func (r *Recorder) Remove(name Name) {
-	s, reached := r.resolve(name)
-	if !reached {
-		return
-	}
-	if r.probe(s); s.is(fs.ModeDir) {
-		r.look(s, List)
-		delete(r.folders, s.path)
-	}
-	if s.info != nil {
-		r.touch(s, !s.is(fs.ModeDir))
-	}
+	r.at(name, func(s sight) {
+		if r.probe(s); s.is(fs.ModeDir) {
+			r.look(s, List)
+			delete(r.folders, s.path)
+		}
+		if s.info != nil {
+			r.touch(s, !s.is(fs.ModeDir))
+		}
+		if n := r.notes[s.path]; n != nil {
+			n.removed = true
+		}
+	})
 }
 
 // Link is to give a file another name, through which it may be read and changed.
 func (r *Recorder) Link(from, to Name) {
-	if s, reached := r.resolve(from); reached && s.isFile() {
-		r.Edit(from)
-	} else if reached {
-		r.probe(s)
-	}
+	r.at(from, func(s sight) {
+		if r.read(s); s.is(fs.ModeSymlink) {
+			r.noteLink()
+		} else if s.isFile() {
+			r.touch(s, false)
+		}
+	})
 	r.Create(to)
 }
 
@@ -123,7 +123,9 @@ func (r *Recorder) Move(from, to Name, keep bool) {
 	if !found || !reached || source.info == nil {
 		return
 	}
-	if source.is(fs.ModeDir) {
+	if source.is(fs.ModeSymlink) {
+		r.noteLink()
+	} else if source.is(fs.ModeDir) {
 		clear(r.folders)
 		if !r.isOwn(source) || !target.absent() && !r.isOwn(target) {
 			r.Refuse("it moves the folder " + source.path)

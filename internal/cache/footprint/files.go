@@ -50,9 +50,9 @@ type version struct {
 
 func (v version) settled() bool { return fingerprint.OldEnough(time.Unix(0, v.changed), time.Now()) }
 
-// State is what a look at the path shows now. An error means only that ctx has ended.
-func (f *Files) State(ctx context.Context, path string, look Look) (string, error) {
-	return f.state(ctx, see(path), look), ctx.Err()
+// State is what the fact's look shows now. Once ctx has ended it may be one that no fact has.
+func (f *Files) State(ctx context.Context, fact Fact) string {
+	return f.state(ctx, see(fact.Path), fact.Look)
 }
 
 func (f *Files) state(ctx context.Context, s sight, look Look) string {

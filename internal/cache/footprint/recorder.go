@@ -24,6 +24,8 @@ type Recorder struct {
 	private string // a folder of ours, which is no input
 	notes   map[string]*note
 	folders map[string]bool // known to be no links
+	// linked is set once the test has put a link anywhere.
+	linked bool
 	// taken is the name that the test has last found to be in use, in a temporary folder.
 	taken  string
 	result Footprint
@@ -36,8 +38,8 @@ type note struct {
 	unread *version
 	// touched says that the test may have changed it, and replaced that nothing of what was there is left.
 	touched, replaced bool
-	// blind says that it was overwritten unseen.
-	blind bool
+	// blind says that it was overwritten unseen, and removed that the test's last act on it was to delete it.
+	blind, removed bool
 }
 
 // NewRecorder returns one that reads files until ctx ends.
@@ -130,7 +132,7 @@ func (r *Recorder) touch(s sight, replace bool) {
 		r.readNow(s, n)
 		r.probe(see(path.Dir(s.path)))
 	}
-	n.touched, n.replaced = true, n.replaced || replace || s.absent()
+	n.touched, n.removed, n.replaced = true, false, n.replaced || replace || s.absent()
 }
 
 // readNow makes up for the reading that was put off.
@@ -158,6 +160,9 @@ func (r *Recorder) changed(path string, n *note) {
 func (r *Recorder) Finish() *Footprint {
 	for _, path := range slices.Sorted(maps.Keys(r.notes)) {
 		n, s := r.notes[path], see(path)
+		if n.made() && n.removed {
+			s = sight{path: path, err: fs.ErrNotExist} // another test may have the name by now
+		}
 		r.readNow(s, n)
 		for look := range Device + 1 {
 			state, looked := n.seen[look]
@@ -171,7 +176,7 @@ func (r *Recorder) Finish() *Footprint {
 				r.result.Facts = append(r.result.Facts, Fact{Path: path, Look: look, State: state})
 			}
 		}
-		if n.blind && s.isFile() && s.info.Mode()&0o200 == 0 {
+		if n.blind && !s.absent() && (!s.isFile() || s.info.Mode()&0o200 == 0) {
 			r.changed(path, n) // it could not be overwritten once more
 		}
 		if n.touched && (!n.made() || !s.absent()) {

@@ -17,7 +17,26 @@ type Name struct {
 	Follow bool
 }
 
-const mostLinks = 40 // as in Linux
+// These are Linux's limits.
+const mostLinks, longestPath = 40, 4096
+
+// StaysInside reports whether the name can only lead into a folder that the test has made. Most calls are such, and need no look.
+func (r *Recorder) StaysInside(name Name) bool {
+	whole := name.Path
+	if !strings.HasPrefix(whole, "/") {
+		whole = name.Dir + "/" + whole
+	}
+	return !r.linked && !strings.Contains(name.Path, "..") && r.inOwnFolder(strings.TrimRight(whole, "/."))
+}
+
+// at calls act with what a name leads to, if that matters.
+func (r *Recorder) at(name Name, act func(sight)) {
+	if !r.StaysInside(name) {
+		if s, reached := r.resolve(name); reached {
+			act(s)
+		}
+	}
+}
 
 // resolve goes where the kernel is about to go, and notes each link on the way.
 // It reports whether it got there, and if not notes what stood in the way.
@@ -39,6 +58,9 @@ func (r *Recorder) resolve(name Name) (end sight, reached bool) {
 			step = r.inProc(step, name.Thread)
 		}
 		next := strings.TrimSuffix(here, "/") + "/" + step
+		if len(next) >= longestPath {
+			r.Refuse("it uses a path that is too long to follow")
+		}
 		if r.folders[next] {
 			here = next
 			continue

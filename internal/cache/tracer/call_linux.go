@@ -5,6 +5,7 @@ package tracer
 import (
 	"bytes"
 	"errors"
+	"os"
 	"strconv"
 	"strings"
 
@@ -41,10 +42,9 @@ func (c *call) text(argument int) (string, error) {
 }
 
 // link reads one in the caller's folder under /proc.
-func (c *call) link(name string) string {
+func (c *call) link(name string) (target string, err error) {
 	n, err := unix.Readlink("/proc/"+strconv.Itoa(int(c.thread))+"/"+name, c.buffer[:])
-	c.check(err)
-	return string(c.buffer[:max(0, n)])
+	return string(c.buffer[:max(0, n)]), err
 }
 
 // check lets pass the errors that the call itself will meet, and that of a caller that has died.
@@ -54,12 +54,12 @@ func (c *call) check(err error) {
 	}
 }
 
-// descriptor says what an argument, or cwd, has open.
+// descriptor names the link to what an argument, or cwd, has open.
 func (c *call) descriptor(argument int) string {
 	if argument == cwd || int32(c.arguments[argument]) == unix.AT_FDCWD {
-		return c.link("cwd")
+		return "cwd"
 	}
-	return c.link("fd/" + strconv.Itoa(int(int32(c.arguments[argument]))))
+	return "fd/" + strconv.Itoa(int(int32(c.arguments[argument])))
 }
 
 // name reads the path in an argument, which may start at the folder in another.
@@ -71,12 +71,37 @@ func (c *call) name(folder, argument int, follow bool) footprint.Name {
 
 func (c *call) nameOf(folder int, path string, follow bool) footprint.Name {
 	name := footprint.Name{Thread: int(c.thread), Path: path, Follow: follow}
-	if !strings.HasPrefix(path, "/") {
-		if name.Dir = c.descriptor(folder); !strings.HasPrefix(name.Dir, "/") {
-			name.Dir, name.Path = "/proc/self", "" // a pipe or no descriptor at all, which is no input
-		}
+	if strings.HasPrefix(path, "/") {
+		return name
+	}
+	var err error
+	if name.Dir, err = c.link(c.descriptor(folder)); !errors.Is(err, unix.ENAMETOOLONG) || !c.deepInside(folder, name) {
+		c.check(err)
+	}
+	if !strings.HasPrefix(name.Dir, "/") {
+		name.Dir, name.Path = nowhere, "" // a pipe, or no descriptor at all
 	}
 	return name
+}
+
+// nowhere is a folder that is no input.
+const nowhere = "/proc/self"
+
+// deepInside reports whether a folder that lies too deep to have a name is in one that the test has made, and the path stays there.
+func (c *call) deepInside(folder int, name footprint.Name) bool {
+	up := "/proc/" + strconv.Itoa(int(c.thread)) + "/" + c.descriptor(folder)
+	for steps := 1; len(up) < unix.PathMax; steps *= 2 {
+		up += strings.Repeat("/..", steps)
+		fd, err := unix.Open(up, unix.O_PATH|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return false
+		}
+		name.Dir, err = os.Readlink("/proc/self/fd/" + strconv.Itoa(fd))
+		if _ = unix.Close(fd); err == nil {
+			return c.StaysInside(name)
+		}
+	}
+	return false
 }
 
 func (c *call) has(argument int, flag uint64) bool { return c.arguments[argument]&flag != 0 }

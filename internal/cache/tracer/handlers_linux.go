@@ -64,7 +64,7 @@ func handlers() handlerTable {
 		unix.SYS_REMOVEXATTR: following(adjust, cwd, 0), unix.SYS_LREMOVEXATTR: direct(adjust, cwd, 0), removexattrat: flagged(adjust, 2),
 		unix.SYS_TRUNCATE: following((*footprint.Recorder).Edit, cwd, 0),
 
-		unix.SYS_MKDIRAT: direct(create, 0, 1), unix.SYS_MKNODAT: direct(create, 0, 1), unix.SYS_SYMLINKAT: direct(create, 1, 2),
+		unix.SYS_MKDIRAT: direct(create, 0, 1), unix.SYS_MKNODAT: direct(create, 0, 1), unix.SYS_SYMLINKAT: direct((*footprint.Recorder).Symlink, 1, 2),
 		unix.SYS_UNLINKAT: direct((*footprint.Recorder).Remove, 0, 1),
 		unix.SYS_LINKAT:   func(c *call) { c.Link(c.name(0, 1, c.has(4, unix.AT_SYMLINK_FOLLOW)), c.name(2, 3, false)) },
 		unix.SYS_RENAMEAT: func(c *call) { c.Move(c.name(0, 1, false), c.name(2, 3, false), false) },
@@ -80,7 +80,7 @@ func handlers() handlerTable {
 
 		unix.SYS_IO_URING_SETUP: func(c *call) {
 			// CMake's libuv makes a ring for its event loop, and opens no file through it.
-			if !slices.Contains([]string{"cmake", "ctest"}, filepath.Base(c.link("exe"))) {
+			if program, _ := c.link("exe"); !slices.Contains([]string{"cmake", "ctest"}, filepath.Base(program)) {
 				escape(c)
 			}
 		},
@@ -107,13 +107,11 @@ var probeArguments = sync.OnceValue(func() map[int32]int {
 func escape(c *call) { c.Refuse("it escapes tracing, by system call " + strconv.Itoa(int(c.number))) }
 
 func list(c *call) {
-	if name := c.nameOf(0, "", true); name.Dir != "/proc/self" {
-		c.List(name)
-	}
+	c.List(c.nameOf(0, "", true))
 }
 
 func (c *call) run(folder, path int) {
-	c.Run(c.name(folder, path, true), func() string { return c.descriptor(cwd) })
+	c.Run(c.name(folder, path, true), func() string { return c.nameOf(cwd, "", true).Dir })
 }
 
 func (c *call) open(folder, path int, flags uint64) {

@@ -55,7 +55,10 @@ func bind(c *call) {
 	}
 }
 
-func listen(c *call) { c.own = append(c.own, c.descriptor(0)) }
+func listen(c *call) {
+	socket, _ := c.link(c.descriptor(0)) // without it a connection is refused
+	c.own = append(c.own, socket)
+}
 
 func accept(c *call) { c.accepted = true }
 

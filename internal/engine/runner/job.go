@@ -49,8 +49,12 @@ func (p *pass) send(next *sched.Job) {
 	}
 	work.Job.Options = work.Job.Options.After(p.runs[j.Tests[0]])
 	work.Job.Options.StopOnFailure, work.Job.Retry, work.Job.Resources = p.stopsOnFailure(), p.retry > 0, j.Resources
+	if work.Trace = j.Cache == plan.Traced; work.Trace {
+		// What fails will run again, and later tests must not overtake it.
+		work.Job.Env, work.Job.Options.StopOnFailure = p.files.Cache.Env, true
+	}
 	work.Job.Env = append(slices.Clip(work.Job.Env), host.gpuEnv(j.Job, p.plan.Rules[j.Tests[0]].NoGPU && p.plan.Tests[j.Tests[0]].Demands == nil)...)
-	work.Job.ExitCodes = slices.ContainsFunc(j.Tests, func(test int) bool {
+	work.Job.ExitCodes = !work.Trace && slices.ContainsFunc(j.Tests, func(test int) bool {
 		return p.retry > 0 || p.plan.Rules[test].Retries == 0 || p.plan.Rules[test].MayFail
 	})
 	if !p.cleaning {
@@ -106,6 +110,9 @@ func (p *pass) stopsOnFailure() bool {
 }
 
 func (p *pass) take(ctx context.Context, report node.Report) {
+	if p.files.Cache != nil {
+		p.files.Cache.Outdate()
+	}
 	switch j := p.jobs[report.Job]; {
 	case report.Kind == node.Lost:
 		p.lose(p.sender(report), report.Text)
@@ -123,6 +130,7 @@ func (p *pass) take(ctx context.Context, report node.Report) {
 		p.start(j, report.Test)
 	case report.Kind == node.Printed:
 		p.Emit(result.Event{Kind: result.TestOutput, Test: p.first + j.Tests[report.Test], Text: report.Text})
+	case (report.Kind == node.Finished || report.Kind == node.Alone) && !p.keepTrace(j, report):
 	case report.Kind == node.Finished:
 		p.judge(ctx, j, report)
 	case report.Kind == node.Explained:
@@ -205,7 +213,11 @@ func (p *pass) judge(ctx context.Context, j *job, report node.Report) {
 	if !attempt.Acceptable() && p.stopsOnFailure() && !p.halted {
 		p.halt(node.Recall)
 	}
-	for _, blocked := range p.sched.Done(test, attempt.Status.OK()) {
+	p.done(ctx, test, attempt.Status.OK())
+}
+
+func (p *pass) done(ctx context.Context, test int, ok bool) {
+	for _, blocked := range p.sched.Done(test, ok) {
 		// After a stop, that is the reason why they never started.
 		if ctx.Err() == nil && !p.halted {
 			p.block(blocked)

@@ -10,6 +10,7 @@ import (
 	"ctestrun/internal/engine/sched"
 	"ctestrun/internal/node"
 	"ctestrun/internal/node/gpu"
+	"ctestrun/internal/plan"
 	"ctestrun/internal/result"
 )
 
@@ -49,7 +50,9 @@ type pass struct {
 	// inUse holds the node of each fixture of which a test has started, and cleaned the cleanups that ended.
 	inUse   map[string]int
 	cleaned map[int]bool
-	// dropped are the tests that were tied to a lost node.
+	// spared holds the fixtures for whose setup the cache has answered.
+	spared map[string]bool
+	// dropped are the tests that were tied to a lost node, or need a spared fixture after all.
 	dropped []int
 	// fruitless counts the jobs in a row that ended without a result.
 	fruitless int
@@ -63,13 +66,14 @@ func (s *suite) newPass(what sched.Pass, retry int, cleaning bool) *pass {
 	}
 	p := &pass{
 		suite: s, retry: retry, cleaning: cleaning, sched: sched.New(what), jobs: map[int]*job{}, began: time.Now(),
-		helpers: map[int]bool{}, runs: map[int]int{}, inUse: map[string]int{}, cleaned: map[int]bool{},
+		helpers: map[int]bool{}, runs: map[int]int{}, inUse: map[string]int{}, cleaned: map[int]bool{}, spared: map[string]bool{},
 	}
 	for _, test := range what.Tests {
 		// A failure that has had its retries stands, though others may need the test to run again.
 		outcome := s.record(test).Outcome()
 		spent := s.plan.Rules[test].Retries < retry && outcome.Status != result.NotStarted && !outcome.Excused()
-		if retry > 0 && (outcome.Status.OK() || spent) {
+		// So does the verdict of a test that runs again for one that the cache had to give up.
+		if retry > 0 && (outcome.Status.OK() || spent) || s.files.Cache != nil && s.passes > 0 && retry == 0 && !cleaning && outcome.Status != result.NotStarted {
 			p.helpers[test] = true
 		}
 	}
@@ -171,7 +175,11 @@ func (p *pass) dispatch(ctx context.Context) {
 		if next == nil {
 			return
 		}
-		p.send(next)
+		if next.Cache == plan.Recalled {
+			p.recall(ctx, next)
+		} else {
+			p.send(next)
+		}
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"ctestrun/internal/cache"
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/engine/sched"
 	"ctestrun/internal/node"
@@ -46,7 +47,10 @@ type Runner struct {
 }
 
 // Files are the folders in which a suite's jobs may leave things. Without Logs no log is kept, and without Artifacts none of those.
-type Files struct{ Logs, Artifacts string }
+type Files struct {
+	Logs, Artifacts string
+	Cache           *cache.Suite // nil unless the plan has been prepared for it
+}
 
 // suite is the running of one plan.
 type suite struct {
@@ -61,6 +65,7 @@ type suite struct {
 	// generated holds for a node the resource spec that a test has made there.
 	generated map[*Node]ctest.Resources
 	logs      []string
+	passes    int
 	broken    bool
 }
 
@@ -171,7 +176,8 @@ func (s *suite) runPass(wanted []int, retry int) {
 		needs = plan.NewNeeds(s.plan.Tests, tests)
 		tests = needs.Of(wanted, retry > 0)
 	}
-	p := s.newPass(sched.Pass{Tests: tests, Batch: retry == 0}, retry, false)
+	p := s.newPass(sched.Pass{Tests: tests, Batch: retry == 0, Cache: s.files.Cache != nil && s.passes == 0}, retry, false)
+	s.passes++
 	s.Emit(result.Event{Kind: result.PassBegan, Text: s.plan.Suite, Retry: retry, Count: len(tests), Parallel: p.sched.Level()})
 	p.run(s.stop)
 	if owed := p.cleanupsOwed(tests); len(owed.Tests) > 0 && s.wrapUp.Err() == nil {

@@ -4,6 +4,8 @@ import (
 	"container/heap"
 	"slices"
 	"time"
+
+	"ctestrun/internal/plan"
 )
 
 // A ctest takes some 10 ms to start, so quick tests share one.
@@ -87,6 +89,7 @@ func (f *filler) follow(rank int) {
 func (f *filler) finish() *Job {
 	f.follow(len(f.queue.tests))
 	f.job.Batch = f.like.batch != "" && len(f.job.Tests) > 1
+	f.job.Cache = f.like.cache
 	return f.job
 }
 
@@ -158,7 +161,8 @@ func (f *filler) add(test int) {
 	}
 	// Whether a setup succeeds decides what comes next, and what we check after a test must be as it left it.
 	waitedFor := len(f.order.AwaitedBy[test]) > 0
-	if f.like.single != 0 || len(t.FixturesSetup) > 0 || waitedFor && (rules.Checks != nil || rules.Reports != "") {
+	// A traced test may have to run again.
+	if f.like.single != 0 || len(t.FixturesSetup) > 0 || waitedFor && (rules.Checks != nil || rules.Reports != "" || f.like.cache == plan.Traced) {
 		f.closed = true
 	}
 	for _, later := range f.order.AwaitedBy[test] {

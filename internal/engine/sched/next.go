@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"ctestrun/internal/plan"
 )
 
 // kind is what a test needs in order to start.
@@ -18,6 +20,7 @@ type kind struct {
 
 // shape is the part of a kind that all tests of a job have in common.
 type shape struct {
+	cache                  plan.CacheUse
 	processors, gpus       int
 	serial, pinned         bool
 	demands, quotas, batch string
@@ -27,6 +30,9 @@ func (s *Scheduler) kind(test int) kind {
 	t, rules := &s.plan.Tests[test], &s.plan.Rules[test]
 	k := kind{shape: shape{processors: max(1, t.Processors), gpus: 1, serial: t.Serial, pinned: t.Pinned, batch: s.tasks[test].batch}}
 	k.locks, k.unit = strings.Join(t.Locks, "\x00"), s.unit(test)
+	if k.cache = s.tasks[test].cache; k.cache == plan.Recalled {
+		k.batch = ""
+	}
 	if s.slots == 1 {
 		k.processors, k.serial = 1, false
 	}

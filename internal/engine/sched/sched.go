@@ -24,8 +24,8 @@ type Pass struct {
 	Plan  *plan.Plan
 	Tests []int
 	Nodes []Node
-	// Batch lets cases share a process.
-	Batch bool
+	// Batch lets cases share a process, and Cache lets the cache have its way with tests.
+	Batch, Cache bool
 	// LoadLimit starts no test that would take a node's load above it, unless it is 0.
 	LoadLimit int
 	// Places ties tests to nodes.
@@ -38,6 +38,7 @@ type Job struct {
 	Tests []int
 	// Batch says that the tests are cases of one process.
 	Batch bool
+	Cache plan.CacheUse
 	// GPUs and CPUs are those that the tests get, by their place among the node's.
 	GPUs, CPUs []int
 	// Resources is what they may use of the resource spec. It is nil without one.
@@ -72,6 +73,7 @@ type task struct {
 	pending int // how many of the nodes that it waits for are unfinished
 	job     *Job
 	batch   string
+	cache   plan.CacheUse
 	single  bool
 	// failed holds the failed setups of a milestone.
 	failed []int
@@ -119,6 +121,9 @@ func New(pass Pass) *Scheduler {
 		s.tasks[test].state = waiting
 		if pass.Batch {
 			s.tasks[test].batch = p.Rules[test].Batch
+		}
+		if pass.Cache {
+			s.tasks[test].cache = p.Rules[test].Cache
 		}
 		s.work += s.weight(test)
 		for _, lock := range p.Tests[test].Locks {
@@ -242,6 +247,9 @@ func (s *Scheduler) Return(test int) {
 // Rebatch changes the cases with which an assigned test may share a process once it is returned. With "" it runs alone.
 func (s *Scheduler) Rebatch(test int, batch string) { s.tasks[test].batch = batch }
 
+// UseCache changes what the cache does with an assigned test once it is returned.
+func (s *Scheduler) UseCache(test int, use plan.CacheUse) { s.tasks[test].cache = use }
+
 // Isolate gives an assigned test a job of its own once it is returned.
 func (s *Scheduler) Isolate(test int) { s.tasks[test].single = true }
 
@@ -269,10 +277,22 @@ func (s *Scheduler) Release(job *Job) {
 func (s *Scheduler) Lose(node int) (dropped []int) {
 	s.slots -= s.nodes[node].slots
 	s.nodes[node].slots = 0
+	return s.drop(func(test int) bool {
+		u := s.unit(test)
+		return s.slots == 0 || u != nil && u.claims > 0 && u.node == node
+	})
+}
+
+// Drop takes out of the pass a test that no job holds, and all that waits for it.
+func (s *Scheduler) Drop(test int) (dropped []int) {
+	later := s.order.From([]int{test})
+	return s.drop(func(test int) bool { return later[test] })
+}
+
+func (s *Scheduler) drop(chosen func(test int) bool) (dropped []int) {
 	for test := range s.plan.Tests {
-		t, u := &s.tasks[test], s.unit(test)
-		tied := s.slots == 0 || u != nil && u.claims > 0 && u.node == node
-		if !tied || t.state == absent || t.state == finished {
+		t := &s.tasks[test]
+		if t.state == absent || t.state == finished || !chosen(test) {
 			continue
 		}
 		if t.state != assigned {

@@ -121,16 +121,10 @@ func (h *History) Processors(key Key, cores int) int {
 // lately is for how many outcomes a flake is held against a test.
 const lately = 10
 
-// Doubts says why an earlier pass of the test is not to be relied on, or returns "".
-func (h *History) Doubts(key Key) string {
-	switch e := h.find(key.stored()); {
-	case e == nil:
-	case e.failedLast():
-		return "it failed last time"
-	case slices.Contains(lastOf([]byte(e.Outcomes), lately), Flaky):
-		return "it has flaked lately"
-	}
-	return ""
+// Doubts says whether the test failed in its last run, and whether it has flaked lately.
+func (h *History) Doubts(key Key) (failed, flaked bool) {
+	e := h.find(key.stored())
+	return e != nil && e.failedLast(), e != nil && slices.Contains(lastOf([]byte(e.Outcomes), lately), Flaky)
 }
 
 func (e *entry) failedLast() bool {

@@ -159,14 +159,15 @@ func TestCachedPassTeachesNothingButKeepsTheTest(t *testing.T) {
 }
 
 func TestDoubts(t *testing.T) {
-	for outcomes, want := range map[string]string{
-		"": "", "fp": "", "rpppppppppp": "",
-		"pf": "it failed last time", "rt": "it failed last time",
-		"r": "it has flaked lately", "rppppppppp": "it has flaked lately",
+	type doubts struct{ failed, flaked bool }
+	for outcomes, want := range map[string]doubts{
+		"": {}, "fp": {}, "rpppppppppp": {}, "pf": {failed: true}, "rt": {true, true}, "r": {flaked: true}, "rppppppppp": {flaked: true},
 	} {
 		h := &History{entries: []entry{{Key: Key{Name: "a"}, Outcomes: outcomes}}}
-		if got, unknown := h.Doubts(Key{Name: "a"}), h.Doubts(Key{Name: "b"}); got != want || unknown != "" {
-			t.Errorf("after %q: got %q, want %q; of an unknown test %q", outcomes, got, want, unknown)
+		var got, unknown doubts
+		got.failed, got.flaked = h.Doubts(Key{Name: "a"})
+		if unknown.failed, unknown.flaked = h.Doubts(Key{Name: "b"}); got != want || unknown != (doubts{}) {
+			t.Errorf("after %q: got %v, want %v; of an unknown test %v", outcomes, got, want, unknown)
 		}
 	}
 }
