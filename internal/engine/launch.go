@@ -20,25 +20,35 @@ func (sel *Selection) Launch(index int, borrowed []string) *result.Launch {
 	test, rules := &p.Tests[index], &p.Rules[index]
 	launch, own := &result.Launch{Dir: test.Dir}, test.OwnEnv(sel.env)
 	wrap := node.WithValgrindDefaults(rules.Wrap)
+	var argv []string
 	if rules.Command != nil {
 		var env []string
-		launch.Argv, env = rules.Command.ByHand(wrap)
+		argv, env = rules.Command.ByHand(wrap)
 		own = append(own, env...)
 	} else {
 		program, found := test.Executable(p.Job.Options.BuildConfig, sel.env)
 		if !found {
 			program = test.Command[0]
 		}
-		launch.Argv = slices.Concat(wrap, []string{program}, test.Command[1:], p.Job.Options.TestArgs)
+		argv = slices.Concat(wrap, []string{program}, test.Command[1:], p.Job.Options.TestArgs)
 	}
 	if rules.Reports != "" { // that folder is one run's own
-		for _, words := range [][]string{launch.Argv, own} {
+		for _, words := range [][]string{argv, own} {
 			for i := range words {
 				words[i] = strings.ReplaceAll(words[i], rules.Reports, filepath.Dir(rules.Reports))
 			}
 		}
 	}
 	inherited := environ.List(os.Environ())
+	// Arguments are full of paths and common words, which a variable holds by chance.
+	telling := slices.DeleteFunc(slices.Clone(inherited), func(pair string) bool {
+		_, text, _ := strings.Cut(pair, "=")
+		return len(text) < shortestInArgument || filepath.IsAbs(text)
+	})
+	launch.Argv = []result.Word{{{Text: argv[0]}}}
+	for _, arg := range argv[1:] {
+		launch.Argv = append(launch.Argv, spell(arg, concealed(telling, borrowed, "", arg)))
+	}
 	// What ctest and ctestrun set and unset for their own sake is no part of the test.
 	shared := slices.DeleteFunc(inherited.ChangesTo(sel.env), func(change string) bool { return strings.HasPrefix(change, "CTEST") })
 	final := sel.env.With(own...)
@@ -59,14 +69,14 @@ func (sel *Selection) Launch(index int, borrowed []string) *result.Launch {
 }
 
 // A shorter value turns up in others by chance, and a longer one that is no path may well be a secret.
-const shortestTelling, shortestSecret = 4, 16
+const shortestTelling, shortestInArgument, shortestSecret = 4, 8, 16
 
 var (
 	shellName  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z_]\w+$|^[A-Za-z]$`) })
 	secretName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)token|secret|pass|key|cred|auth`) })
 )
 
-// concealed picks the inherited variables that are to be named, and not shown, where a test's variable holds them. The longest come first.
+// concealed picks the inherited variables that are to be named, and not shown, where a test's variable or argument holds them. The longest come first.
 func concealed(inherited environ.List, borrowed []string, name, value string) environ.List {
 	kept := slices.DeleteFunc(slices.Clone(inherited), func(pair string) bool {
 		from, text, _ := strings.Cut(pair, "=")
@@ -88,12 +98,12 @@ func concealed(inherited environ.List, borrowed []string, name, value string) en
 }
 
 // spell cuts a value where it holds that of one of the variables.
-func spell(value string, variables environ.List) (pieces []result.Piece) {
+func spell(value string, variables environ.List) (pieces result.Word) {
 	switch {
 	case value == "":
 		return nil
 	case len(variables) == 0:
-		return []result.Piece{{Text: value}}
+		return result.Word{{Text: value}}
 	}
 	name, text, _ := strings.Cut(variables[0], "=")
 	for i, part := range strings.Split(value, text) {

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"runtime"
 	"strings"
 
@@ -9,16 +10,16 @@ import (
 
 // Describe says how a test is started, in the lines that `ctest -V` has for that. They are safe to print.
 func Describe(l *result.Launch) []string {
-	command := strings.ReplaceAll(l.Argv[0], " ", `\ `)
+	command := strings.ReplaceAll(plainly(l.Argv[0]), " ", `\ `)
 	for _, arg := range l.Argv[1:] {
-		command += ` "` + arg + `"`
+		command += ` "` + plainly(arg) + `"`
 	}
 	lines := []string{"Test command: " + command, "Working Directory: " + l.Dir}
 	if len(l.Env)+len(l.Unset) > 0 {
 		lines = append(lines, "Environment variables: ")
 	}
 	for _, v := range l.Env {
-		lines = append(lines, " "+assignment(v, func(text string) string { return text }, "${", "}"))
+		lines = append(lines, " "+v.Name+"="+plainly(v.Value))
 	}
 	for _, name := range l.Unset {
 		lines = append(lines, " "+name+" is unset")
@@ -29,10 +30,9 @@ func Describe(l *result.Launch) []string {
 	return lines
 }
 
-// assignment is NAME=VALUE, with the name of each inherited variable between before and after.
-func assignment(v result.Variable, quote func(string) string, before, after string) string {
-	text := quote(v.Name) + "="
-	for _, piece := range v.Value {
+// spell writes a word with the name of each inherited variable between before and after.
+func spell(word result.Word, quote func(string) string, before, after string) (text string) {
+	for _, piece := range word {
 		if piece.Inherited {
 			text += before + piece.Text + after
 		} else {
@@ -40,6 +40,18 @@ func assignment(v result.Variable, quote func(string) string, before, after stri
 		}
 	}
 	return text
+}
+
+func plainly(word result.Word) string {
+	return spell(word, func(text string) string { return text }, "${", "}")
+}
+
+func spellCommand(argv []result.Word, quote func(string) string, before, after string) string {
+	words := make([]string, len(argv))
+	for i, word := range argv {
+		words[i] = cmp.Or(spell(word, quote, before, after), quote(""))
+	}
+	return strings.Join(words, " ")
 }
 
 // byHand is a line that starts the test in a shell of its own, so that the user's keeps its folder and variables.
@@ -52,12 +64,12 @@ func byHand(l *result.Launch) string {
 		words = append(words, "-u", quotePOSIX(name))
 	}
 	for _, v := range l.Env {
-		words = append(words, assignment(v, quotePOSIX, `"$`, `"`))
+		words = append(words, quotePOSIX(v.Name)+"="+spell(v.Value, quotePOSIX, `"$`, `"`))
 	}
-	if len(words) > 0 && strings.Contains(l.Argv[0], "=") {
+	if len(words) > 0 && strings.Contains(plainly(l.Argv[0]), "=") {
 		words = append(words, `sh -c 'exec "$0" "$@"'`) // env would take the program for one more variable
 	}
-	command := CommandLine(l.Argv...)
+	command := spellCommand(l.Argv, quotePOSIX, `"$`, `"`)
 	if len(words) > 0 {
 		command = "env " + strings.Join(words, " ") + " " + command
 	}
@@ -70,7 +82,7 @@ func byHandInCmd(l *result.Launch) string {
 		commands = append(commands, `set "`+Printable(name)+`="`)
 	}
 	for _, v := range l.Env {
-		commands = append(commands, `set "`+assignment(v, Printable, "%", "%")+`"`)
+		commands = append(commands, `set "`+Printable(v.Name)+"="+spell(v.Value, Printable, "%", "%")+`"`)
 	}
-	return `cmd /c "` + strings.Join(append(commands, CommandLine(l.Argv...)), " && ") + `"`
+	return `cmd /c "` + strings.Join(append(commands, spellCommand(l.Argv, quoteWindows, "%", "%")), " && ") + `"`
 }
