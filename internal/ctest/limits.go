@@ -36,6 +36,9 @@ func (t *Test) ChangedTimeout(line []byte) (limit time.Duration, changed bool) {
 func (t *Test) HasTimeoutSignal() bool { return t.list("TIMEOUT_SIGNAL_NAME") != nil }
 
 func (t *Test) withSlack(slack time.Duration) Test {
+	if t.HasTimeoutSignal() { // only ctest sends that
+		slack = min(slack, 500*time.Millisecond)
+	}
 	longer := *t
 	longer.changeLimits(func(limit time.Duration) time.Duration { return limit + slack })
 	return longer

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -25,7 +26,7 @@ type hang struct {
 // takeStacks looks at the running test, once. Unless within is 0, that is all the time there is for reading them.
 func (j *job) takeStacks(within time.Duration) {
 	a := j.current
-	if j.Stacks == "" || a == nil || a.hang != nil {
+	if j.Stacks == "" || a == nil || a.hang != nil || j.Rules[j.latest].Watch {
 		return
 	}
 	a.hang = &hang{}
@@ -54,12 +55,16 @@ func (j *job) explainHang(test int, h *hang) {
 	if h == nil || len(h.picture) == 0 || test < 0 {
 		return
 	}
+	j.hung = true
 	j.explaining.Go(func() {
-		ctx := j.patience
+		ctx, giveUp := context.WithCancel(j.patience)
+		defer giveUp()
 		if !h.until.IsZero() {
 			var release context.CancelFunc
 			ctx, release = context.WithDeadline(ctx, h.until)
 			defer release()
+		} else if !j.Job.Deadline.IsZero() { // the run must not miss it for this
+			defer time.AfterFunc(time.Until(j.Job.Deadline)/4, giveUp).Stop()
 		}
 		found := j.node.stacks.Read(ctx, j.node.Keeper, j.Stacks, h.picture)
 		if h.holder != 0 {
@@ -84,7 +89,7 @@ func (j *job) crashFile(test int) string { return j.testPath(test) + ".crash" }
 // watched is the attempt of a test that ran for its stack.
 func (j *job) watched(test int) result.Attempt {
 	found := stack.ReadWatched(j.crashFile(test))
-	return result.Attempt{Status: result.Failed, Message: found.Place, Stacks: found.Text}
+	return result.Attempt{Status: result.Failed, Message: found.Place, Stacks: cmp.Or(found.Text, "no stack: its run under a debugger was cut short\n")}
 }
 
 // explainExits gives the exit code of each test that said nothing more than that it failed.

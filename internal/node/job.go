@@ -60,6 +60,7 @@ type job struct {
 	explaining   sync.WaitGroup
 	patience     context.Context
 	losePatience context.CancelFunc
+	hung         bool // there have been some
 	// unexplained holds the positions of failures that need their exit code.
 	unexplained map[int]bool
 
@@ -120,7 +121,10 @@ func (j *job) run() (err error) {
 		case <-j.process.Done():
 			j.pipe.catchUp(j.stream)
 			j.explainExits()
-			return j.account(j.process.Wait())
+			if err = j.account(j.process.Wait()); err == nil && j.hung {
+				j.report(Report{Kind: Vacated}) // other tests need not wait for the stacks
+			}
+			return err
 		}
 		if j.turnIsOver() {
 			j.recall()

@@ -6,8 +6,8 @@ import (
 	"ctestrun/internal/result"
 )
 
-// slack is what ctest gets on top of a test's limit, so that we can take the stacks before it kills the test.
-const slack = 500 * time.Millisecond
+// slack is what ctest gets on top of a test's limit, so that also on a busy machine we take the stacks and end the test first.
+const slack = 3 * time.Second
 
 // startClock holds the running test to a limit from now on, unless that is 0.
 func (j *job) startClock(limit time.Duration) {

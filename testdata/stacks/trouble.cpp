@@ -50,6 +50,7 @@ int main(int, char **argv) {
     threads.emplace_back(right_first);
   }
   while (way == "crowd" && threads.size() < 64) threads.emplace_back(idle);
+  while (way == "throng" && threads.size() < 3000) threads.emplace_back(idle);
   if (way == "null-in-thread") threads.emplace_back(read_through, nullptr);
   for (auto &thread : threads) thread.join();
 
@@ -59,5 +60,6 @@ int main(int, char **argv) {
   if (way == "null" || way == "handled") return read_through(nullptr);
   if (way == "assert") check_size(4);
   if (way == "throw") give_up();
+  if (void (*volatile callback)() = nullptr; way == "null-call") callback();
   if (way == "overflow") return descend(0);
 }

@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"os"
 	"regexp"
 	"slices"
 	"time"
@@ -24,8 +25,9 @@ const (
 var (
 	// crashWords are ours and ctest's for a test that crashed.
 	crashWords = regexp.MustCompile(`(?i)^(?:SegFault|Subprocess aborted|Bus error|Illegal|Numerical|SIGTRAP|SIGSYS)|signal \d+ \((?:segm|abort|bus|illegal|float|trace|bad sys)|^exit code 13[2-69]\b`)
-	// childCrashed is what a shell, CMake or an MPI launcher prints.
-	childCrashed = regexp.MustCompile(`Segmentation fault|Aborted|Subprocess aborted|Bus error|Illegal instruction|Floating.point exception`)
+	// childCrashed is what a shell, CMake or an MPI launcher prints. Programs have other uses for "Aborted".
+	childCrashed = regexp.MustCompile(`(?m)^Aborted\r?$|\d Aborted  |\(Aborted\)|Aborted \((?:core|signal)|` +
+		`Segmentation fault|Subprocess aborted|Bus error|Illegal instruction|Floating.point exception`)
 )
 
 // crash is the attempt of a test that is to get a stack.
@@ -108,6 +110,15 @@ func (s *suite) reproduce(crashes []crash, limit time.Duration) []result.Test {
 		wanted = append(wanted, c.test)
 		again.Rules[c.test].Watch, again.Rules[c.test].Batch = true, ""
 		again.Tests[c.test].Timeout = 2*s.record(c.test).Attempts[c.attempt].Duration + stack.QuickRuns + stack.PictureTime
+	}
+	for i := range again.Rules {
+		// GoogleTest's reports of this run are not delivered either.
+		if folder := again.Rules[i].Reports; folder != "" {
+			if _, err := os.Stat(folder); err != nil {
+				again.Rules[i].Reports = ""
+				defer os.RemoveAll(folder)
+			}
+		}
 	}
 	runner.Record = &result.Run{Tests: make([]result.Test, len(again.Tests))}
 	runner.Emit, runner.Verbose = runner.Record.Apply, false

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"runtime"
 	"slices"
 	"unsafe"
 
@@ -36,7 +37,7 @@ func (p *process) dump(threads []int) ([]byte, error) {
 	var notes []byte
 	for _, id := range threads {
 		m.keepStack(stackPointer(id), p.mappings)
-		notes = append(notes, threadNotes(id)...)
+		notes = append(notes, threadNotes(id, p.undoWildCall(registers(id, unix.NT_PRSTATUS), m))...)
 	}
 	const ntAuxv, infoSize, infoPID = 6, 136, 24
 	info := make([]byte, infoSize)
@@ -45,12 +46,27 @@ func (p *process) dump(threads []int) ([]byte, error) {
 	return assemble(header, notes, m.pages), nil
 }
 
-func threadNotes(id int) []byte {
+// undoWildCall takes a thread back to where it called an address that leads nowhere, from which not every tool can unwind.
+func (p *process) undoWildCall(general []byte, m *memory) []byte {
+	const pcAt, spAt = 16 * 8, 19 * 8 // in user_regs_struct
+	order := binary.NativeEndian
+	if runtime.GOARCH != "amd64" || general == nil || p.mappingAt(order.Uint64(general[pcAt:])) >= 0 {
+		return general
+	}
+	sp := order.Uint64(general[spAt:])
+	if caller := m.word(sp); p.mappingAt(caller) >= 0 {
+		order.PutUint64(general[pcAt:], caller-1)
+		order.PutUint64(general[spAt:], sp+8)
+	}
+	return general
+}
+
+func threadNotes(id int, general []byte) []byte {
 	const signalAt, pidAt, registersAt = 12, 32, 112
 	status := make([]byte, registersAt)
 	binary.NativeEndian.PutUint16(status[signalAt:], uint16(unix.SIGSTOP)) // lldb waits for ever on a core without a signal
 	binary.NativeEndian.PutUint32(status[pidAt:], uint32(id))
-	notes := note("CORE", unix.NT_PRSTATUS, slices.Concat(status, registers(id, unix.NT_PRSTATUS), make([]byte, 8)))
+	notes := note("CORE", unix.NT_PRSTATUS, slices.Concat(status, general, make([]byte, 8)))
 	// Arm signs return addresses, and this says with which of their bits.
 	if mask := registers(id, unix.NT_ARM_PAC_MASK); mask != nil {
 		notes = append(notes, note("LINUX", unix.NT_ARM_PAC_MASK, mask)...)

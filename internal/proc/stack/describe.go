@@ -110,6 +110,9 @@ func (p *process) show() string {
 		slices.Sort(names)
 		fmt.Fprintf(&text, "  %s (%s):\n%s", phrase.Count(len(g.members), "thread"), phrase.SomeOf(slices.Compact(names), 4), g.lines)
 	}
+	if p.unseen > 0 {
+		fmt.Fprintf(&text, "  ... and %s\n", phrase.Count(p.unseen, "younger thread"))
+	}
 	if p.trouble != nil {
 		fmt.Fprintf(&text, "  %v\n", p.trouble)
 	}

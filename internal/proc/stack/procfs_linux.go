@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -54,9 +53,14 @@ func inspect(pid, thread int) *process {
 
 // threadsOf lists the live threads, oldest first.
 func threadsOf(pid int) (threads []*thread) {
-	entries, _ := os.ReadDir(procPath(pid, "task")) // a process that has gone has none
-	for _, entry := range entries[:min(len(entries), maxThreads)] {
-		id, _ := strconv.Atoi(entry.Name())
+	task, err := os.Open(procPath(pid, "task"))
+	if err != nil {
+		return nil
+	}
+	defer task.Close()
+	names, _ := task.Readdirnames(maxThreads) // a process that has gone has none
+	for _, name := range names {
+		id, _ := strconv.Atoi(name)
 		_, state, _ := strings.Cut(strings.TrimSuffix(statusField(id, "State"), ")"), "(")
 		if channel := readProc(id, "wchan"); len(channel) > 1 {
 			state += " in " + channel
@@ -65,7 +69,6 @@ func threadsOf(pid int) (threads []*thread) {
 			threads = append(threads, &thread{id: id, name: nameOf(id), state: state})
 		}
 	}
-	slices.SortFunc(threads, func(a, b *thread) int { return a.id - b.id })
 	return threads
 }
 

@@ -21,6 +21,7 @@ type process struct {
 	// fate says why a crashed process died.
 	fate     string
 	threads  []*thread
+	unseen   int // further threads
 	mappings []mapping
 	// core is a core file with just enough to unwind the threads. Without one, trouble says why.
 	core    []byte
@@ -56,9 +57,14 @@ func (picture Picture) Name(pid int) string {
 	return "a child"
 }
 
+// mappingAt is -1 for an address that leads nowhere.
+func (p *process) mappingAt(address uint64) int {
+	return slices.IndexFunc(p.mappings, func(m mapping) bool { return m.start <= address && address < m.end })
+}
+
 // moduleAt gives the file that holds an address, and how far that is from where the file was loaded.
 func (p *process) moduleAt(address uint64) (path string, offset uint64) {
-	at := slices.IndexFunc(p.mappings, func(m mapping) bool { return m.start <= address && address < m.end })
+	at := p.mappingAt(address)
 	if at < 0 || p.mappings[at].path == "" {
 		return "", address
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -16,7 +17,7 @@ const Supported = true
 
 const (
 	maxProcesses = 512
-	maxThreads   = 4096
+	maxThreads   = 1024
 	// After takeTime or maxBytes the remaining processes are only listed.
 	takeTime = 400 * time.Millisecond
 	maxBytes = 64 << 20
@@ -29,7 +30,7 @@ func Take(pids []int) (picture Picture) {
 	self, _ := os.Executable() // without it they are merely shown too
 	began, size := time.Now(), 0
 	for _, pid := range slices.Backward(pids[:min(len(pids), maxProcesses)]) { // the youngest say most
-		threads := threadsOf(pid)
+		inTime, threads := time.Since(began) < takeTime, threadsOf(pid)
 		if len(threads) == 0 {
 			continue
 		}
@@ -38,7 +39,11 @@ func Take(pids []int) (picture Picture) {
 			continue
 		}
 		p.threads, p.trouble, picture = threads, errNoTime, append(picture, p)
-		if time.Since(began) < takeTime && size < maxBytes {
+		if len(threads) == maxThreads {
+			all, _ := strconv.Atoi(statusField(pid, "Threads"))
+			p.unseen = all - maxThreads
+		}
+		if inTime && size < maxBytes {
 			copied := make(chan error)
 			go p.interrupt(copied)
 			p.trouble = <-copied
