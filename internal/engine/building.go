@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"slices"
 
 	"ctestrun/internal/config"
@@ -138,16 +139,25 @@ func (b *builder) read(c chooser, env []string) (tests build.Tests, tree *ctest.
 	// The run will meet the same error, and report it.
 	if sel, err := b.selectTests(c, tree, past); err == nil {
 		for _, i := range sel.Tests {
-			if command := commandOf(c.suite, &sel.All[i]); command != nil {
-				sel.All[i].Command = append([]string{command.Shell}, command.Argv...)
-			}
-			tests.Selected = append(tests.Selected, &sel.All[i])
+			tests.Selected = append(tests.Selected, asConfigured(c.suite, sel.All[i], sel.classes[i]))
 		}
 	}
+	inherited := os.Environ()
+	tests.Env = slices.DeleteFunc(slices.Clone(tree.Env()), func(variable string) bool { return slices.Contains(inherited, variable) })
 	if tree.HasPreTest() {
 		tree = nil
 	}
 	return tests, tree, nil
+}
+
+// asConfigured gives a test, as further arguments, the words of the config that may name files for it.
+func asConfigured(suite *config.Suite, test ctest.Test, class string) ctest.Test {
+	effect := suite.EffectOn(&test, class)
+	if command := commandOf(suite, &test); command != nil {
+		test.Command = slices.Concat([]string{"", command.Shell}, command.Argv, command.Env) // as with a script, its needs are unknown
+	}
+	test.Command = slices.Concat(test.Command, *effect.Wrap, effect.Env)
+	return test
 }
 
 // reopen is open, unless the build has left a reading that still stands.

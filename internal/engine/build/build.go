@@ -29,7 +29,9 @@ type Request struct {
 
 // Tests is a selection.
 type Tests struct {
-	Selected []*ctest.Test
+	Selected []ctest.Test
+	// Env holds the variables that were set for all of them.
+	Env []string
 	// Unknown, if set, says why they may need more than their definitions show.
 	Unknown string
 }
@@ -58,8 +60,7 @@ func (t *Tree) Build(ctx context.Context, r Request) error {
 			}
 		}
 		if tests != nil {
-			n.everything(tests.Unknown)
-			t.model.addTests(n, tests.Selected)
+			t.model.addTests(n, tests)
 			t.addMentioned(n)
 		}
 		if missing := t.lacks(n); !missing.isEmpty() {
@@ -158,7 +159,7 @@ func (t *Tree) make(r Request, n *need) error {
 			return cmp.Or(failure, err)
 		}
 		// The build has regenerated the tree, and found that a target is no more.
-		if failure != nil && t.model.index != before && slices.ContainsFunc(targets, func(old *target) bool { return t.model.byKey[old.key] == nil }) {
+		if failure != nil && t.model.index != before && slices.ContainsFunc(targets, func(old *target) bool { return old.kind != "" && t.model.byKey[old.key] == nil }) {
 			return nil
 		} else if failure != nil {
 			return failure

@@ -39,7 +39,7 @@ func (m *model) discover(dir string, d *discovery) {
 		case "include":
 			lister = m.listerOf(path)
 		default:
-			lister = m.maker(path)
+			lister = m.productAt(path).target
 		}
 		if lister == nil {
 			d.script = filepath.Base(argument)
@@ -71,6 +71,9 @@ func (m *model) listerOf(path string) *target {
 
 // Stamp changes whenever building may have changed the tests of dir.
 func (t *Tree) Stamp(dir string) string {
+	if t.model == nil {
+		return ""
+	}
 	var d discovery
 	t.model.discover(dir, &d)
 	var stamp strings.Builder

@@ -25,14 +25,14 @@ func (m *model) called(name string) []product {
 	return m.products[name]
 }
 
-// maker is the target that makes the file, if one does.
-func (m *model) maker(path string) *target {
+// productAt has no target if none makes the file.
+func (m *model) productAt(path string) product {
 	for _, p := range m.called(filepath.Base(path)) {
 		if dir := filepath.Dir(path); dir == filepath.Dir(p.path) || sameFile(dir, filepath.Dir(p.path)) {
-			return p.target
+			return p
 		}
 	}
-	return nil
+	return product{}
 }
 
 // meant lists the targets that a name may stand for where it follows the text before. Only its path in the tree
@@ -55,7 +55,7 @@ func (m *model) named(word, dir string) (targets []*target) {
 		if strings.ContainsAny(part, `/\`) {
 			path := absolute(dir, part)
 			targets = append(targets, m.inFolder[path]...)
-			if maker := m.maker(path); maker != nil {
+			if maker := m.productAt(path).target; maker != nil {
 				targets = append(targets, maker)
 			}
 		}

@@ -2,9 +2,7 @@ package build
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/result/phrase"
@@ -32,47 +30,20 @@ func (m *model) needToList(dir string) *need {
 	var d discovery
 	m.discover(dir, &d)
 	n.add("to list the cases", d.listers...)
+	if len(d.listers) > 0 {
+		m.addShared(n) // cases may come from data
+	}
 	if d.script != "" {
 		n.everything(d.script + " may add tests")
 	}
 	return n
 }
 
-// addTests adds what the tests run and name, and what any test may use unseen.
-func (m *model) addTests(n *need, tests []*ctest.Test) {
-	var programs []*target
-	seen, anyRuns := map[[2]string]bool{}, false
-	for _, test := range tests {
-		if test.Disabled || len(test.Command) > 0 && test.Command[0] == "NOT_AVAILABLE" {
-			continue
-		}
-		anyRuns = true
-		if program := m.programOf(test); program != nil {
-			programs = append(programs, program)
-		} else {
-			n.everything("there is no telling what " + phrase.ShellWord(test.Name) + " uses")
-		}
-		for _, word := range test.Words() {
-			if !seen[[2]string{word, test.Dir}] {
-				seen[[2]string{word, test.Dir}] = true
-				programs = append(programs, m.named(word, test.Dir)...)
-			}
-		}
-		for _, declared := range m.declared[test.Name] {
-			if declared == nil {
-				n.everything(phrase.ShellWord(test.Name) + " has a file in BUILD_DEPENDS")
-			} else {
-				programs = append(programs, declared)
-			}
-		}
-	}
-	if !anyRuns {
-		return
-	}
+// addShared adds what any test may load or read, with nothing to show for it.
+func (m *model) addShared(n *need) {
 	if !m.knowsAll {
 		n.everything("the generator does not tell what that is")
 	}
-	n.add("for the tests", programs...)
 	for _, target := range m.targets {
 		if target.inAll && (target.kind == "UTILITY" || target.kind == "MODULE_LIBRARY") {
 			n.add("which any test may use", target)
@@ -80,16 +51,52 @@ func (m *model) addTests(n *need, tests []*ctest.Test) {
 	}
 }
 
-// programOf is the target that makes the test's program, if one does.
-func (m *model) programOf(test *ctest.Test) *target {
-	for _, path := range test.ProgramPlaces(m.config) {
-		if maker := m.maker(path); maker != nil {
-			// A script that the build copies or generates could run anything.
-			if !maker.runs() || !slices.ContainsFunc(maker.artifacts, func(a string) bool { return strings.HasPrefix(filepath.Base(path), filepath.Base(a)) }) {
-				return nil
+// addTests adds what the tests run and name.
+func (m *model) addTests(n *need, tests *Tests) {
+	const why = "for the tests"
+	n.everything(tests.Unknown)
+	// Thousands of cases have one program, and most of their words in common.
+	type use struct{ word, dir string }
+	programs, words := map[use]bool{}, map[use]bool{}
+	for i := range tests.Selected {
+		test := &tests.Selected[i]
+		if test.Disabled || test.Command[0] == "NOT_AVAILABLE" {
+			continue
+		}
+		if program := (use{test.Command[0], test.Dir}); !programs[program] {
+			programs[program] = true
+			maker, linked := m.programOf(test)
+			if maker != nil {
+				n.add(why, maker)
 			}
-			return maker
+			if !linked {
+				n.everything("there is no telling what " + phrase.ShellWord(test.Name) + " uses")
+			}
+		}
+		for _, word := range slices.Concat(test.Words(), tests.Env) {
+			if !words[use{word, test.Dir}] {
+				words[use{word, test.Dir}] = true
+				n.add(why, m.named(word, test.Dir)...)
+			}
+		}
+		if declared := m.declared[test.Name]; slices.Contains(declared, nil) {
+			n.everything(phrase.ShellWord(test.Name) + " has a file in BUILD_DEPENDS")
+			n.add(why, &target{key: key{m.config, "test_prep/" + test.Name}})
+		} else {
+			n.add(why, declared...)
 		}
 	}
-	return nil
+	if len(programs) > 0 {
+		m.addShared(n)
+	}
+}
+
+// programOf is the target that makes the test's program, if one does. Unless it links the program, that may be a script.
+func (m *model) programOf(test *ctest.Test) (maker *target, linked bool) {
+	for _, path := range test.ProgramPlaces(m.config) {
+		if p := m.productAt(path); p.target != nil {
+			return p.target, slices.Contains(p.artifacts, p.path)
+		}
+	}
+	return nil, false
 }

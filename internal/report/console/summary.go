@@ -211,7 +211,7 @@ func debugCommand(run *result.Run, t *result.Test) string {
 	if t.Class != "" {
 		argv = append(argv, "--class", t.Class)
 	}
-	return commandFor(argv, run, t, "-C", "--build-config", "--ctest", "--variant", "--set", "--gpus", "--resource-spec-file", "--test-arg")
+	return commandFor(argv, run, t, "--build", "-C", "--build-config", "--ctest", "--variant", "--set", "--gpus", "--resource-spec-file", "--test-arg")
 }
 
 // commandFor completes a command about one test with those of the run's arguments that locate its build tree, and the further ones named.
@@ -219,6 +219,7 @@ func commandFor(argv []string, run *result.Run, t *result.Test, further ...strin
 	wanted := append([]string{"--test-dir", "--config", "--preset", "--presets-file"}, further...)
 	for i, arg := range run.Rerun {
 		flag, _, joined := strings.Cut(arg, "=")
+		joined = joined || flag == "--build" // it takes no value
 		if !slices.Contains(wanted, flag) {
 			continue
 		}
