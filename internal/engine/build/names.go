@@ -62,7 +62,9 @@ func (m *model) named(word, dir string) (targets []*target) {
 	}
 	for start := 0; start < len(word); {
 		end := start + strings.IndexAny(word[start:]+" ", separators)
-		if !strings.HasPrefix(word[end:], "/") {
+		// A bare word among others is prose, such as the name of a case.
+		prose := strings.Contains(word, " ") && !strings.HasSuffix(word[:start], "/")
+		if !prose && !strings.HasPrefix(word[end:], "/") {
 			targets = append(targets, m.meant(word[:start], word[start:end])...)
 		}
 		start = end + 1
