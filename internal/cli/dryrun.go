@@ -42,8 +42,13 @@ func dryRun(e engine.Engine, s *config.Settings) error {
 		}
 		fmt.Fprintf(out, "  ctest %s, parallel level %d, serial retries %d, deadline %s\n  report %s\n  %s, the most urgent first\n",
 			sel.Version, suite.Parallel, suite.Retries, describeLimit(s.Deadline, suite.Deadline), console.Printable(suite.JUnit), phrase.Count(len(sel.Tests), "test"))
-		for _, i := range sel.Order() {
-			fmt.Fprintln(out, "   ", console.Printable(describeTest(&sel.Plan.Tests[i], &sel.Plan.Rules[i])+describeCaching(sel, i)+describeRules(suite.RulesFor(&sel.Plan.Tests[i]))))
+		order, early := sel.Order()
+		for _, i := range order {
+			line := describeTest(&sel.Plan.Tests[i], &sel.Plan.Rules[i])
+			if early[i] != "" {
+				line += "  (early: " + early[i] + ")"
+			}
+			fmt.Fprintln(out, "   ", console.Printable(line+describeCaching(sel, i)+describeRules(suite.RulesFor(&sel.Plan.Tests[i]))))
 		}
 	}
 	for _, note := range preview.Notes {

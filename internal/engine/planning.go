@@ -69,6 +69,7 @@ func (c *call) plan(ctx context.Context, chooser chooser, tree *ctest.Tree, done
 		c.applyRules(suite, &effect, test, rules)
 		mayBatch[i] = *effect.Batch
 	}
+	suspect(p, past, tree.Env())
 	applySteps(sel, done, chooser.failedStep(done))
 	joinCases(p, mayBatch, tree.Env())
 	if o := tree.Options; o.ScheduleRandom {

@@ -105,9 +105,20 @@ func (c *call) previewCache(sel *Selection) (note string) {
 	return c.consultCache(c.Stop, sel, c.peekHistory(sel.Suite))
 }
 
-// Order lists the plan's tests from the most urgent to the least.
-func (sel *Selection) Order() []int {
-	return sched.New(sched.Pass{Plan: sel.Plan, Tests: sel.Plan.Runnable(), Nodes: []sched.Node{{Slots: sel.Suite.Parallel}}}).Ranking()
+// Order lists the plan's tests from the most urgent to the least, and says why some were moved forward.
+func (sel *Selection) Order() (tests []int, early map[int]string) {
+	p, early := sel.Plan, map[int]string{}
+	s := sched.New(sched.Pass{Plan: p, Tests: p.Runnable(), Nodes: []sched.Node{{Slots: sel.Suite.Parallel}}, Batch: true, Cache: true})
+	for _, test := range s.Ranking() {
+		switch suspect, moved := s.Early(test); {
+		case !moved:
+		case suspect == test:
+			early[test] = "it " + p.Rules[test].Suspicion.String()
+		default:
+			early[test] = p.Tests[suspect].Name + " waits for it and " + p.Rules[suspect].Suspicion.String()
+		}
+	}
+	return s.Ranking(), early
 }
 
 // Everything lists every test and command of the suites, whatever their filters, and each tree once.

@@ -34,9 +34,10 @@ type Plan struct {
 // Rules are what ctestrun adds to the definition of a test.
 type Rules struct {
 	// Class tells apart tests that share a name.
-	Class    string
-	Estimate time.Duration // 0 if unknown
-	Retries  int
+	Class     string
+	Estimate  time.Duration // 0 if unknown
+	Suspicion Suspicion
+	Retries   int
 	// MayFail keeps a failure from failing the run. FailOnFlaky replaces the run's policy, unless it is nil.
 	MayFail     bool
 	FailOnFlaky *bool
@@ -70,6 +71,22 @@ const (
 	Traced
 	Recalled
 )
+
+// Suspicion is why a test is more likely to fail than others. A greater one is graver.
+type Suspicion uint8
+
+// The reasons to start a test early.
+const (
+	Unsuspected Suspicion = iota
+	NewProgram
+	NewTest
+	FailedLast
+)
+
+// String completes a sentence about the test.
+func (s Suspicion) String() string {
+	return [...]string{NewProgram: "has a new program", NewTest: "is new", FailedLast: "failed last time"}[s]
+}
 
 // Quota is a counted lock: of the tests that have it, only so many run at once on a node.
 type Quota struct{ ID, AtOnce int }

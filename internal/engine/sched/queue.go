@@ -8,6 +8,8 @@ type queue struct {
 	tests []int // by rank
 	ranks []int // by test
 	size  int
+	// offers counts the tests that searches have looked at.
+	offers int
 
 	kinds  map[kind]*ranks
 	kindOf []*ranks // by rank
@@ -56,6 +58,7 @@ func (q *queue) search(choose func(test, alike int) choice) {
 		rank := heap.Pop(&q.heads).(int)
 		alike := q.kindOf[rank]
 		if len(*alike) > 0 && (*alike)[0] == rank {
+			q.offers++
 			if verdict = choose(q.tests[rank], len(*alike)); verdict != take {
 				passed = append(passed, rank)
 				continue

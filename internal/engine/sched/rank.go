@@ -16,7 +16,8 @@ func (s *Scheduler) weight(test int) time.Duration {
 }
 
 // rank puts the tests in the order in which they should start.
-func (s *Scheduler) rank(tests []int) []int {
+func (s *Scheduler) rank(pass Pass) []int {
+	tests := pass.Tests
 	if s.slots == 1 {
 		return s.ctestsOrder(tests)
 	}
@@ -52,7 +53,7 @@ func (s *Scheduler) rank(tests []int) []int {
 			urgency[test] = max(urgency[test], chain(test)+(quotaWork[q]-s.weight(test)).Seconds()/float64(q.AtOnce))
 		}
 	}
-	return descending(tests, func(test int) float64 { return urgency[test] })
+	return s.hasten(pass, descending(tests, func(test int) float64 { return urgency[test] }), urgency)
 }
 
 // ctestsOrder is that of `ctest -j1`, on which some suites rely: by falling COST, each test after those that it waits for.

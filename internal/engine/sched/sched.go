@@ -92,6 +92,8 @@ type Scheduler struct {
 	// units is nil with a single node.
 	units  map[int]*unit
 	unitOf []int
+	// early holds the suspect for each test that was moved forward.
+	early map[int]int
 
 	slots, total    int
 	unassigned      int
@@ -107,6 +109,12 @@ type Scheduler struct {
 
 // New returns the scheduler of a pass.
 func New(pass Pass) *Scheduler {
+	s := unranked(pass)
+	s.enqueue(s.rank(pass))
+	return s
+}
+
+func unranked(pass Pass) *Scheduler {
 	p := pass.Plan
 	s := &Scheduler{plan: p, order: plan.NewOrder(p.Tests, pass.Tests), lockWork: map[string]time.Duration{}, jobsLimit: -1}
 	s.total, s.unassigned, s.unfinished = len(pass.Tests), len(pass.Tests), len(pass.Tests)
@@ -130,7 +138,12 @@ func New(pass Pass) *Scheduler {
 			s.lockWork[lock] += s.weight(test)
 		}
 	}
-	s.queue = newQueue(s.rank(pass.Tests), len(p.Tests))
+	return s
+}
+
+// enqueue fixes the order of the tests, and admits those that wait for none.
+func (s *Scheduler) enqueue(order []int) {
+	s.queue = newQueue(order, len(s.plan.Tests))
 	var free []int
 	for i := range s.tasks {
 		s.tasks[i].pending = len(s.order.WaitsFor[i])
@@ -141,7 +154,6 @@ func New(pass Pass) *Scheduler {
 	for _, i := range free {
 		s.admit(i)
 	}
-	return s
 }
 
 func (s *Scheduler) isTest(node int) bool { return node < len(s.plan.Tests) }

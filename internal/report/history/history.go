@@ -55,6 +55,8 @@ type entry struct {
 	// Day, counted from 1970, and Run say when a run last included the test.
 	Day int `json:"day"`
 	Run int `json:"run"`
+	// Ran is when it was last judged, in milliseconds from 1970, or 0 if that is unknown.
+	Ran int64 `json:"ran,omitempty"`
 	// Outcomes has a letter for each recent run, oldest first.
 	Outcomes string `json:"outcomes,omitempty"`
 	// Durations are those of recent undisturbed passes, oldest first.
@@ -116,6 +118,28 @@ func (h *History) Processors(key Key, cores int) int {
 		return e.CPU.processors(cores)
 	}
 	return 0
+}
+
+// Empty reports whether no test is known.
+func (h *History) Empty() bool { return len(h.entries) == 0 }
+
+// Last is what is known of the last run that judged a test.
+type Last struct {
+	Failed bool
+	Ran    time.Time // zero if unknown
+}
+
+// Last reports whether the test is known at all, if only as Estimate knows it.
+func (h *History) Last(key Key) (last Last, known bool) {
+	e := h.find(key.stored())
+	if e == nil {
+		_, known = h.Estimate(key)
+		return last, known
+	}
+	if last.Failed = e.failedLast(); e.Ran > 0 {
+		last.Ran = time.UnixMilli(e.Ran + 1) // the part of a millisecond that was cut off
+	}
+	return last, true
 }
 
 // lately is for how many outcomes a flake is held against a test.

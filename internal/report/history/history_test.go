@@ -171,3 +171,17 @@ func TestDoubts(t *testing.T) {
 		}
 	}
 }
+
+func TestLastKnowsWhenATestWasJudged(t *testing.T) {
+	later := runOf(test("cached", result.Attempt{Status: result.Passed, Cached: true}), test("unstarted"))
+	later.Start = noon().Add(time.Hour)
+	h := learned(runOf(test("cached", pass(time.Second)), test("unstarted", timeout(pass(time.Second))), test("foreign", result.Attempt{Status: result.Passed})), later)
+	for name, want := range map[string]Last{"cached": {Ran: later.Start}, "unstarted": {Failed: true, Ran: noon()}, "foreign": {}} {
+		if got, known := h.Last(Key{Name: name}); !known || got.Failed != want.Failed || !got.Ran.Truncate(time.Second).Equal(want.Ran) {
+			t.Errorf("%s: got %+v, want %+v", name, got, want)
+		}
+	}
+	if _, known := h.Last(Key{Name: "new"}); known {
+		t.Error("a new test is known")
+	}
+}

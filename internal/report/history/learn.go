@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -45,6 +46,7 @@ func (h *History) learn(run *result.Run, now time.Time) {
 		}
 		e.Day, e.Run = today, h.runs
 		e.learn(test, contentionOf)
+		e.Ran = cmp.Or(judgedAt(test, run), e.Ran)
 	}
 
 	h.entries = slices.DeleteFunc(append(h.entries, added...), func(e entry) bool {
@@ -87,6 +89,18 @@ func (e *entry) learn(test *result.Test, contentionOf func(result.Attempt) conte
 	if len(e.Durations) > 0 {
 		e.Guess = 0
 	}
+}
+
+// judgedAt is the moment of whose program the test's outcome speaks, or 0. The cache vouches for that of its own run.
+func judgedAt(test *result.Test, run *result.Run) int64 {
+	outcome := test.Outcome()
+	if outcome.Cached {
+		outcome.Start = run.Start.Add(run.Duration)
+	}
+	if outcome.Status == result.CutOff || outcome.Status == result.NotStarted {
+		return 0
+	}
+	return max(0, outcome.Start.UnixMilli())
 }
 
 // outcomeOf returns 0 for a test that the run did not judge.

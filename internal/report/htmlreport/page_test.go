@@ -33,6 +33,7 @@ func TestInChromium(t *testing.T) {
 		{"narrow screen", checkNarrow},
 		{"names and output are text", checkText},
 		{"stacks", checkStacks},
+		{"cached and traced", checkCached},
 		{"no tests or no times", checkSparse},
 		{"without scripts", checkWithoutScripts},
 		{"20,000 noisy failures", checkManyFailures},
@@ -63,6 +64,22 @@ func checkStacks(p tab) {
 	p.open(&result.Run{Start: at(0), Tests: []result.Test{test("dead", hung)}})
 	p.lists("#failures .stacks", hung.Stacks)
 	p.shows("#failures .stacks b", "> take<img src=x>  dead.c:14")
+}
+
+func checkCached(p tab) {
+	traced := ran(result.Failed, 0, 1)
+	traced.Moot = "it was traced"
+	kept := result.Attempt{Status: result.Passed, Cached: true, Output: "recorded"}
+	p.open(&result.Run{Start: at(0), Tests: []result.Test{test("kept", kept), test("again", traced, ran(result.Passed, 1, 2))}})
+	p.lists("#counts button", "✓2 passed")
+	p.shows("header .facts", "1 cached")
+	p.click("#rows .row")
+	p.shows("#detail", "does not count: it was traced")
+	p.search("cached")
+	p.lists(rowNames, "kept")
+	p.shows("#rows", "cached")
+	p.click("#rows .row")
+	p.shows("#detail pre", "recorded")
 }
 
 func checkTable(p tab) {
