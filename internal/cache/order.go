@@ -35,7 +35,7 @@ func (s *Suite) allowForOrder(runnable []int) {
 		case runs[test] && rules.Cache == plan.Recalled:
 			rules.Cache, s.Why[test] = plan.Traced, "its fixture may be needed"
 		case rules.Cache == plan.Recalled:
-			rules.Estimate = time.Microsecond
+			rules.Estimate, rules.Suspicion = time.Microsecond, plan.Unsuspected
 		case rules.Cache == plan.Traced && waits && !runs[test] && s.alike(test) != nil:
 			rules.Cache, s.Why[test] = plan.Recalled, s.Why[test]+", unless the tests that it waits for undo that"
 		}

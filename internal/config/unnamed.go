@@ -99,7 +99,7 @@ func choicesAt(cwd string, presets []preset.Entry) (choices []Found) {
 
 func only(choices []Found) (Found, error) {
 	if len(choices) > 1 {
-		return Found{}, SeveralTrees{choices, fault.Usage(errors.New("there are several build trees or test presets nearby, so name one:"), "")}
+		return Found{}, SeveralTrees{choices, fault.Usage(errors.New("there are several build trees or test presets nearby, so name one of these"), "")}
 	}
 	return cmp.Or(choices...), nil
 }

@@ -55,10 +55,10 @@ func TestBadNewsFirstCostsUnderThreePercent(t *testing.T) {
 }
 
 // timed makes a plan whose tests take so many seconds.
-func timed(tests []ctest.Test, seconds ...time.Duration) *plan.Plan {
+func timed(tests []ctest.Test, seconds ...int) *plan.Plan {
 	p := planOf(append(tests, make([]ctest.Test, len(seconds)-len(tests))...)...)
 	for i := range seconds {
-		p.Rules[i].Estimate = seconds[i] * time.Second
+		p.Rules[i].Estimate = time.Duration(seconds[i]) * time.Second
 	}
 	return p
 }
@@ -66,7 +66,7 @@ func timed(tests []ctest.Test, seconds ...time.Duration) *plan.Plan {
 func TestForecast(t *testing.T) {
 	type T = ctest.Test
 	lock := T{Locks: []string{"l"}}
-	for want, p := range map[time.Duration]*plan.Plan{
+	for want, p := range map[int]*plan.Plan{
 		9:  timed(nil, 6, 5, 4, 3),
 		11: timed([]T{lock, lock}, 6, 5, 4, 3),
 		13: timed([]T{{Serial: true}}, 6, 5, 4, 3),
@@ -74,7 +74,7 @@ func TestForecast(t *testing.T) {
 		8:  timed(nil, 4, 4, 0),
 	} {
 		pass := Pass{Plan: p, Tests: p.Runnable(), Nodes: []Node{{Slots: 2}}}
-		if got := newForecast(pass).timeOf(New(pass).Ranking()); got.Round(time.Second) != want*time.Second {
+		if got := newForecast(pass).timeOf(New(pass).Ranking()); got.Round(time.Second) != time.Duration(want)*time.Second {
 			t.Errorf("got %s, want %d s", got, want)
 		}
 	}

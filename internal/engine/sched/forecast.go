@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"ctestrun/internal/plan"
 )
 
 const (
@@ -29,8 +31,8 @@ func newForecast(pass Pass) *forecast {
 	pass.LoadLimit = 0 // the load cannot be foreseen
 	var sum, known time.Duration
 	for _, test := range pass.Tests {
-		if estimate := pass.Plan.Rules[test].Estimate; estimate > 0 {
-			sum, known = sum+estimate, known+1
+		if rules := &pass.Plan.Rules[test]; rules.Estimate > 0 && rules.Cache != plan.Recalled {
+			sum, known = sum+rules.Estimate, known+1
 		}
 	}
 	return &forecast{pass, max(sum/max(known, 1), unknownTime), spareEffort + effortPerTest*len(pass.Tests)}
