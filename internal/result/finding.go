@@ -17,6 +17,9 @@ var findingLine = regexp.MustCompile(`(?:ERROR|WARNING|SUMMARY): \w+Sanitizer: .
 // A test may run out of memory only because of its neighbours.
 var outOfMemory = regexp.MustCompile(`(?i)Sanitizer: (?:\w+ ){0,3}(?:out.of.memory|rss.limit|failed to allocate)`)
 
+// A sanitizer's process id and registers tell nothing in a message.
+var sanitizerNoise = regexp.MustCompile(`^==\d+==(ERROR|WARNING)| (?:at |\()pc 0x.*| \(pid=\d+\)`)
+
 // Finding returns the first line in which a sanitizer or valgrind reports a bug, or "".
 func Finding(output string) string {
 	for line := range strings.Lines(output) {
@@ -34,7 +37,7 @@ func Finding(output string) string {
 // Explain puts into a failure's message what its output holds: a finding, or else an assertion. Either may be empty.
 // The message still names a signal or a rank, and one that gives the very reason for the verdict gets no assertion.
 func (a *Attempt) Explain(finding string, assertion Assertion) {
-	switch reason := cmp.Or(finding, assertion.String()); {
+	switch reason := cmp.Or(sanitizerNoise.ReplaceAllString(finding, "$1"), assertion.String()); {
 	case reason == "", finding == "" && Finding(reason) != "": // joined lines must not pass for a finding
 	case a.Crashed() || strings.HasPrefix(a.Message, "rank "):
 		a.Message += ": " + reason

@@ -30,3 +30,16 @@ func TestFinding(t *testing.T) {
 		}
 	}
 }
+
+func TestAMessageHasASanitizersFindingWithoutItsRegisters(t *testing.T) {
+	for finding, want := range map[string]string{
+		"==7==ERROR: AddressSanitizer: SEGV on unknown address 0x00 (pc 0x55 bp 0x0f sp 0x7f T0)":      "ERROR: AddressSanitizer: SEGV on unknown address 0x00",
+		"==7==ERROR: AddressSanitizer: heap-use-after-free on address 0x60 at pc 0x55 bp 0x7f sp 0x7f": "ERROR: AddressSanitizer: heap-use-after-free on address 0x60",
+		"WARNING: ThreadSanitizer: data race (pid=7)":                                                  "WARNING: ThreadSanitizer: data race",
+	} {
+		a := Attempt{Status: Failed, Message: KindFailed}
+		if a.Explain(finding, Assertion{}); a.Message != want || !a.HasFinding() {
+			t.Errorf("%q became %q, which is a finding: %v", finding, a.Message, a.HasFinding())
+		}
+	}
+}
