@@ -1,6 +1,7 @@
 package ctest
 
 import (
+	"bytes"
 	"encoding/xml"
 	"os"
 	"path/filepath"
@@ -16,6 +17,11 @@ func (j Job) dashboardArgs() []string {
 		return nil
 	}
 	return []string{"-T", "Test", "--no-compress-output"}
+}
+
+// Attaches reports whether a line of output names a file that ctest would pack into that dashboard, however large.
+func (j *Job) Attaches(line []byte) bool {
+	return j.ExitCodes && bytes.Contains(line, []byte("MeasurementFile"))
 }
 
 // hideDashboard is the changes that keep the tests from seeing a dashboard that the user has not asked for.

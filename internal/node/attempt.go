@@ -84,6 +84,7 @@ func (j *job) Printed(text []byte) {
 		_, _ = j.current.checker.Write(text)
 	}
 	j.current.cases.Line(text)
+	j.attached = j.attached || j.Job.Attaches(text)
 	position := j.latest
 	if j.batch != nil {
 		position = j.batch.printed(text)

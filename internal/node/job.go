@@ -63,6 +63,8 @@ type job struct {
 	hung         bool // there have been some
 	// unexplained holds the positions of failures that need their exit code.
 	unexplained map[int]bool
+	// attached says that ctest would be slow to end by itself, which a recall spares it.
+	attached bool
 
 	recalled bool
 	cutOff   string // why the running test is being ended
@@ -126,7 +128,7 @@ func (j *job) run() (err error) {
 			}
 			return err
 		}
-		if j.turnIsOver() {
+		if j.turnIsOver() || j.attached {
 			j.recall()
 		}
 	}

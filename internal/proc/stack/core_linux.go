@@ -110,7 +110,7 @@ func encode[T []uint32 | []uint64 | []elf.Prog64 | elf.Header64](to []byte, valu
 // assemble gives each run of pages a segment. The header is the program's, which names the machine.
 func assemble(program elf.Header64, notes []byte, pages map[uint64][]byte) []byte {
 	segments := []elf.Prog64{{Type: uint32(elf.PT_NOTE), Filesz: uint64(len(notes)), Align: 4}}
-	content := append(notes, make([]byte, -len(notes)&(pageSize-1))...)
+	content := slices.Concat(notes, make([]byte, -len(notes)&(pageSize-1)))
 	for _, address := range slices.Sorted(maps.Keys(pages)) {
 		// A library is looked for only at the start of a segment.
 		if last := segments[len(segments)-1]; len(segments) == 1 || last.Vaddr+last.Memsz != address || bytes.HasPrefix(pages[address], []byte(elf.ELFMAG)) {
