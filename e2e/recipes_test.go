@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"ctestrun/internal/junit"
+	"ctestrun/internal/result"
 	"ctestrun/internal/testkit"
 )
 
@@ -58,7 +59,7 @@ func (r recipe) sh(script string, env ...string) {
 	}
 }
 
-func (r recipe) wantPasses(report string, count int) {
+func (r recipe) wantPasses(report string, count int) result.Counts {
 	r.Helper()
 	run, err := junit.ReadFile(filepath.Join(r.dir, report))
 	if err != nil {
@@ -67,17 +68,20 @@ func (r recipe) wantPasses(report string, count int) {
 	if counts := run.Counts(); counts.Passed != count || counts.Total != count {
 		r.Errorf("%s has %+v, want %d passes", report, counts, count)
 	}
+	return run.Counts()
 }
 
-// pipeline runs the stages twice, so that the second round reads the history of the first.
+// pipeline runs the stages twice, so that the second round reads the history and the cache of the first.
 func (r recipe) pipeline(history string, shards int, shard func(index string), merge string) {
-	for range 2 {
+	for round := range 2 {
 		for index := range shards {
 			shard(strconv.Itoa(index + 1))
 		}
 		r.sh(merge)
-		r.wantPasses("results.xml", 6)
-		r.sh("grep t6 " + history + "; rm -r reports results.xml")
+		if cached := r.wantPasses("results.xml", 6).Cached; cached != 6*round {
+			r.Errorf("in round %d the cache answered for %d tests", round+1, cached)
+		}
+		r.sh("grep t6 " + history + "; rm -r reports results.xml build")
 	}
 }
 
@@ -141,7 +145,7 @@ func TestRecipeForJenkins(t *testing.T) {
 		t.Error("the job does not first permit itself to copy its artifacts")
 	}
 	r.pipeline("history.json", 4, func(index string) {
-		r.sh(steps[0][1]+"\n"+steps[1][1], "SHARD="+index, "SHARDS=4")
+		r.sh(steps[0][1]+"\n"+steps[1][1], "SHARD="+index, "SHARDS=4", "WORKSPACE="+filepath.Join(r.dir, "workspace"))
 	}, steps[2][1])
 }
 

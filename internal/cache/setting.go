@@ -74,8 +74,8 @@ func machine() string {
 		pick("/proc/self/limits", "Max (stack|data|file) size|Max address space|Max open files|Max locked memory"))
 }
 
-// Withheld are the variables that differ from one shell or CI job to the next. docs/cache.md lists them too.
-const Withheld = `_ PWD OLDPWD SHLVL PS1 HOSTNAME COLUMNS LINES LS_COLORS TERM TERM_* COLORTERM WINDOWID TMUX* STY SSH_* GPG_TTY
+// withheld are the variables that differ from one shell or CI job to the next. docs/cache.md lists them too.
+const withheld = `_ PWD OLDPWD SHLVL PS1 HOSTNAME COLUMNS LINES LS_COLORS TERM TERM_* COLORTERM WINDOWID TMUX* STY SSH_* GPG_TTY
 XDG_SESSION_* DBUS_SESSION_BUS_ADDRESS INVOCATION_ID JOURNAL_STREAM SYSTEMD_EXEC_PID WSL_INTEROP WT_* VSCODE_* KITTY_* KONSOLE_* GNOME_TERMINAL_*
 MAKEFLAGS MFLAGS MAKELEVEL MAKE_TERM*
 GITHUB_* RUNNER_* ACTIONS_* CI_* GITLAB_* BUILDKITE_* CIRCLE_*
@@ -90,7 +90,7 @@ func withhold(env environ.List, more, keep []string) environ.List {
 			return matches
 		})
 	}
-	usual := strings.Fields(Withheld)
+	usual := strings.Fields(withheld)
 	return env.Without(func(name string) bool {
 		inherited, set := os.LookupEnv(name)
 		return !listed(keep, name) && (listed(more, name) || listed(usual, name)) && set && inherited == env.Get(name)

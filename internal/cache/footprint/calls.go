@@ -23,7 +23,7 @@ func (r *Recorder) List(name Name) {
 	if name.Dir == "/proc" {
 		r.Refuse("it lists the machine's processes")
 	}
-	if !r.inOwnFolder(name.Dir) {
+	if !r.IsOwn(name.Dir) {
 		r.look(see(name.Dir), List)
 	}
 }
@@ -60,13 +60,8 @@ func (r *Recorder) overwrite(s sight) {
 // Create is to make something that must not be there yet.
 func (r *Recorder) Create(name Name) { r.at(name, r.create) }
 
-// Symlink is to create a link.
-func (r *Recorder) Symlink(name Name) {
-	r.Create(name)
-	r.noteLink()
-}
-
-func (r *Recorder) noteLink() {
+// NoteLink is called when the test puts a link anywhere.
+func (r *Recorder) NoteLink() {
 	r.linked = true
 	clear(r.folders)
 }
@@ -105,7 +100,7 @@ func (r *Recorder) Remove(name Name) {
 func (r *Recorder) Link(from, to Name) {
 	r.at(from, func(s sight) {
 		if r.read(s); s.is(fs.ModeSymlink) {
-			r.noteLink()
+			r.NoteLink()
 		} else if s.isFile() {
 			r.touch(s, false)
 		}
@@ -124,10 +119,10 @@ func (r *Recorder) Move(from, to Name, keep bool) {
 		return
 	}
 	if source.is(fs.ModeSymlink) {
-		r.noteLink()
+		r.NoteLink()
 	} else if source.is(fs.ModeDir) {
 		clear(r.folders)
-		if !r.isOwn(source) || !target.absent() && !r.isOwn(target) {
+		if !r.IsOwn(source.path) || !target.absent() && !r.IsOwn(target.path) {
 			r.Refuse("it moves the folder " + source.path)
 		}
 	}
@@ -137,11 +132,6 @@ func (r *Recorder) Move(from, to Name, keep bool) {
 		r.overwrite(target)
 	}
 	r.touch(source, !keep || target.absent())
-}
-
-func (r *Recorder) isOwn(s sight) bool {
-	n := r.note(s)
-	return n == nil || n.made()
 }
 
 // Connect is to reach a socket by its path. It reports whether that is the test's own.

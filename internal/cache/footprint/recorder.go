@@ -87,6 +87,9 @@ func (r *Recorder) inOwnFolder(inner string) bool {
 	return false
 }
 
+// IsOwn reports whether the test has made a folder, or one that holds it.
+func (r *Recorder) IsOwn(dir string) bool { return r.inOwnFolder(dir + "/") }
+
 func (n *note) made() bool {
 	state, probed := n.seen[Probe]
 	return n.touched && probed && state == Absent

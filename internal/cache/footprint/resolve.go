@@ -29,12 +29,10 @@ func (r *Recorder) StaysInside(name Name) bool {
 	return !r.linked && !strings.Contains(name.Path, "..") && r.inOwnFolder(strings.TrimRight(whole, "/."))
 }
 
-// at calls act with what a name leads to, if that matters.
+// at calls act with what a name leads to.
 func (r *Recorder) at(name Name, act func(sight)) {
-	if !r.StaysInside(name) {
-		if s, reached := r.resolve(name); reached {
-			act(s)
-		}
+	if s, reached := r.resolve(name); reached {
+		act(s)
 	}
 }
 
