@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"ctestrun/internal/cache/footprint"
+	"ctestrun/internal/command/launch"
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/plan"
 	"ctestrun/internal/proc/environ"
@@ -51,7 +52,8 @@ type Suite struct {
 // Prepare says in the plan's rules which tests the cache is to answer for, and which to trace.
 func Prepare(ctx context.Context, p *plan.Plan, o Options) *Suite {
 	s := &Suite{Options: o, plan: p, Env: withhold(p.Job.Env, o.Withhold, o.Keep), Why: make([]string, len(p.Tests)), answers: map[int]*entry{}}
-	env, options := environ.List(s.Env).With(p.Job.Site.EnvChanges...), p.Job.Options
+	// Whether ranks are bound to cores follows from -j, and is no reason to run again.
+	env, options := launch.Unbound(s.Env).With(p.Job.Site.EnvChanges...), p.Job.Options
 	s.setting = o.Store.addSetting(newSetting(fmt.Sprintf("%v %q %q %q %v", o.Ctest, options.BuildConfig, options.TestArgs, options.DebugMode, p.Resources), env))
 	s.define(env)
 	runnable := p.Runnable()
@@ -76,15 +78,16 @@ func (s *Suite) define(env environ.List) {
 				programs[given] = program
 			}
 		}
-		s.definitions = append(s.definitions, digestOf(fmt.Sprintf("%q %q %q %q %q %d %v %t %t %t",
-			program, t.Command, t.Dir, t.Properties, rules.Wrap, t.Timeout, t.Demands, t.Pinned, rules.NoGPU, rules.Batch != "")))
+		s.definitions = append(s.definitions, digestOf(fmt.Sprintf("%q %q %q %q %q %d %v %t %t",
+			program, t.Command, t.Dir, t.Properties, rules.Wrap, t.Timeout, t.Demands, t.Pinned, rules.NoGPU)))
 	}
 }
 
 // alike are the entries that a test left with its present definition and setting, the newest first.
 func (s *Suite) alike(test int) (entries []*entry) {
 	for _, i := range s.Store.byName[s.name(test)] {
-		if e := &s.Store.Entries[i]; e.Setting == s.setting && e.Definition == s.definitions[test] && !e.Flaky {
+		e := &s.Store.Entries[i]
+		if e.Setting == s.setting && e.Definition == s.definitions[test] && !e.Flaky && (!e.Batched || s.plan.Rules[test].Batch != "") {
 			entries = append(entries, e)
 		}
 	}
@@ -184,6 +187,8 @@ func (s *Suite) judge(ctx context.Context, test int) (pass *entry, use plan.Cach
 		why = "it is not in the cache"
 	case s.Store.Entries[all[0]].Setting != s.setting:
 		why = s.Store.Settings[s.setting].difference(s.Store.Settings[s.Store.Entries[all[0]].Setting])
+	case s.Store.Entries[all[0]].Definition == s.definitions[test]:
+		why = "it has passed only in a batch"
 	default:
 		why = "its definition has changed"
 	}

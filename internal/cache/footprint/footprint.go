@@ -20,7 +20,8 @@ type Fact struct {
 	Path  string
 	Look  Look
 	State string
-	Left  bool
+	// Left says that the test writes to the path.
+	Left bool
 }
 
 // Footprint is what one run of a test depended on. As long as its facts hold, another would do the same and change nothing.

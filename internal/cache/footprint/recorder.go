@@ -176,7 +176,7 @@ func (r *Recorder) Finish() *Footprint {
 				r.changed(path, n)
 			}
 			if _, read := n.seen[Read]; look != Probe || !read {
-				r.result.Facts = append(r.result.Facts, Fact{Path: path, Look: look, State: state})
+				r.result.Facts = append(r.result.Facts, Fact{Path: path, Look: look, State: state, Left: n.touched})
 			}
 		}
 		if n.blind && !s.absent() && (!s.isFile() || s.info.Mode()&0o200 == 0) {

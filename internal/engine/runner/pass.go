@@ -72,8 +72,9 @@ func (s *suite) newPass(what sched.Pass, retry int, cleaning bool) *pass {
 		// A failure that has had its retries stands, though others may need the test to run again.
 		outcome := s.record(test).Outcome()
 		spent := s.plan.Rules[test].Retries < retry && outcome.Status != result.NotStarted && !outcome.Excused()
-		// So does the verdict of a test that runs again for one that the cache had to give up.
-		if retry > 0 && (outcome.Status.OK() || spent) || s.files.Cache != nil && s.passes > 0 && retry == 0 && !cleaning && outcome.Status != result.NotStarted {
+		// So does the verdict of one that runs again for a test that the cache had to give up.
+		forDropped := s.files.Cache != nil && retry == 0 && !cleaning && s.tried(test) && outcome.Status != result.CutOff
+		if retry > 0 && (outcome.Status.OK() || spent) || forDropped {
 			p.helpers[test] = true
 		}
 	}

@@ -144,9 +144,13 @@ func (s *suite) stopped() bool { return s.NoteStop(s.stop) }
 
 func (s *suite) record(test int) *result.Test { return &s.Record.Tests[s.first+test] }
 
+func (s *suite) tried(test int) bool {
+	return slices.ContainsFunc(s.record(test).Attempts, func(a result.Attempt) bool { return !a.Tentative() })
+}
+
 func (s *suite) failed(among []int) []int {
 	return slices.DeleteFunc(slices.Clone(among), func(test int) bool {
-		return len(s.record(test).Attempts) == 0 || s.record(test).Outcome().Acceptable()
+		return !s.tried(test) || s.record(test).Outcome().Acceptable()
 	})
 }
 
@@ -166,7 +170,7 @@ func (s *suite) due(among []int, retry int) []int {
 }
 
 func (s *suite) untried(among []int) []int {
-	return slices.DeleteFunc(slices.Clone(among), func(test int) bool { return len(s.record(test).Attempts) > 0 })
+	return slices.DeleteFunc(slices.Clone(among), s.tried)
 }
 
 // runPass runs the wanted tests with all that they need, and then the cleanups that it ended too early for.
