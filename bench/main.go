@@ -63,7 +63,7 @@ func run() (err error) {
 		return err
 	}
 
-	scenarios := slices.Concat(b.targets(), b.otherSuites(), b.listings(), b.merges(), b.exec(), b.steps(), b.stacks())
+	scenarios := slices.Concat(b.targets(), b.otherSuites(), b.listings(), b.merges(), b.exec(), b.steps(), b.stacks(), b.cache())
 	for _, path := range durations {
 		seconds, err := readDurations(path)
 		if err != nil {
@@ -72,7 +72,7 @@ func run() (err error) {
 		scenarios = append(scenarios, b.replay("replay-"+strings.TrimSuffix(filepath.Base(path), ".tsv"), "recorded", seconds))
 	}
 	for _, tree := range trees {
-		scenarios = append(scenarios, b.project(tree)...)
+		scenarios = slices.Concat(scenarios, b.project(tree), b.cachedProject(tree))
 	}
 	for i, s := range scenarios {
 		scenarios[i].rows = slices.DeleteFunc(s.rows, func(r row) bool { return !wanted.MatchString(r.name) })

@@ -28,6 +28,8 @@ type scenario struct {
 	pairs int
 	// warm keeps what each run leaves behind, and starts with a round that is not timed.
 	warm bool
+	// before changes the input ahead of each timed round.
+	before func(dir string) error
 }
 
 // row is one line of the table.
@@ -73,6 +75,11 @@ func (b *bench) measure(s scenario) (err error) {
 	var rounds [][]time.Duration
 	var verdicts int
 	for range cmp.Or(s.pairs, b.pairs) {
+		if s.before != nil {
+			if err := s.before(dir); err != nil {
+				return err
+			}
+		}
 		var times []time.Duration
 		if times, verdicts, err = round(contenders, dir, !s.warm); err != nil {
 			return err
