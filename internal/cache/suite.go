@@ -72,11 +72,11 @@ func (s *Suite) define(env environ.List) {
 	for i := range s.plan.Tests {
 		t, rules, program := &s.plan.Tests[i], &s.plan.Rules[i], ""
 		if len(t.Command) > 0 {
-			given, known := [2]string{t.Command[0], t.Dir}, false
-			if program, known = programs[given]; !known {
-				program, _ = t.Executable(s.plan.Job.Options.BuildConfig, env)
-				programs[given] = program
+			given := [2]string{t.Command[0], t.Dir}
+			if _, known := programs[given]; !known {
+				programs[given], _ = t.Executable(s.plan.Job.Options.BuildConfig, env)
 			}
+			program = programs[given]
 		}
 		s.definitions = append(s.definitions, digestOf(fmt.Sprintf("%q %q %q %q %q %d %v %t %t",
 			program, t.Command, t.Dir, t.Properties, rules.Wrap, t.Timeout, t.Demands, t.Pinned, rules.NoGPU)))

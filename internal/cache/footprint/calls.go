@@ -23,7 +23,7 @@ func (r *Recorder) List(name Name) {
 	if name.Dir == "/proc" {
 		r.Refuse("it lists the machine's processes")
 	}
-	if !r.IsOwn(name.Dir) {
+	if !r.isOwn(name.Dir) {
 		r.look(see(name.Dir), List)
 	}
 }
@@ -60,8 +60,13 @@ func (r *Recorder) overwrite(s sight) {
 // Create is to make something that must not be there yet.
 func (r *Recorder) Create(name Name) { r.at(name, r.create) }
 
-// NoteLink is called when the test puts a link anywhere.
-func (r *Recorder) NoteLink() {
+// Symlink is to create a link.
+func (r *Recorder) Symlink(name Name) {
+	r.Create(name)
+	r.noteLink()
+}
+
+func (r *Recorder) noteLink() {
 	r.linked = true
 	clear(r.folders)
 }
@@ -100,7 +105,7 @@ func (r *Recorder) Remove(name Name) {
 func (r *Recorder) Link(from, to Name) {
 	r.at(from, func(s sight) {
 		if r.read(s); s.is(fs.ModeSymlink) {
-			r.NoteLink()
+			r.noteLink()
 		} else if s.isFile() {
 			r.touch(s, false)
 		}
@@ -119,10 +124,10 @@ func (r *Recorder) Move(from, to Name, keep bool) {
 		return
 	}
 	if source.is(fs.ModeSymlink) {
-		r.NoteLink()
+		r.noteLink()
 	} else if source.is(fs.ModeDir) {
 		clear(r.folders)
-		if !r.IsOwn(source.path) || !target.absent() && !r.IsOwn(target.path) {
+		if !r.isOwn(source.path) || !target.absent() && !r.isOwn(target.path) {
 			r.Refuse("it moves the folder " + source.path)
 		}
 	}

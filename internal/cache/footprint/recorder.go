@@ -87,8 +87,8 @@ func (r *Recorder) inOwnFolder(inner string) bool {
 	return false
 }
 
-// IsOwn reports whether the test has made a folder, or one that holds it.
-func (r *Recorder) IsOwn(dir string) bool { return r.inOwnFolder(dir + "/") }
+// isOwn reports whether the test has made a folder, or one that holds it.
+func (r *Recorder) isOwn(dir string) bool { return r.inOwnFolder(dir + "/") }
 
 func (n *note) made() bool {
 	state, probed := n.seen[Probe]

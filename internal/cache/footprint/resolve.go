@@ -20,8 +20,8 @@ type Name struct {
 // These are Linux's limits.
 const mostLinks, longestPath = 40, 4096
 
-// StaysInside reports whether the name can only lead into a folder that the test has made. Most calls are such, and need no look.
-func (r *Recorder) StaysInside(name Name) bool {
+// staysInside reports whether the name can only lead into a folder that the test has made. Most calls are such, and need no look.
+func (r *Recorder) staysInside(name Name) bool {
 	whole := name.Path
 	if !strings.HasPrefix(whole, "/") {
 		whole = name.Dir + "/" + whole
@@ -31,6 +31,9 @@ func (r *Recorder) StaysInside(name Name) bool {
 
 // at calls act with what a name leads to.
 func (r *Recorder) at(name Name, act func(sight)) {
+	if r.staysInside(name) {
+		return
+	}
 	if s, reached := r.resolve(name); reached {
 		act(s)
 	}

@@ -4,7 +4,6 @@ package tracer
 
 import (
 	"encoding/binary"
-	"errors"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -25,15 +24,15 @@ type action func(*footprint.Recorder, footprint.Name)
 
 // following and direct handle a call by whether it follows a link at the end of its path, and flagged one whose flags may forbid that.
 func following(act action, folder, path int) func(*call) {
-	return func(c *call) { c.do(act, folder, path, true) }
+	return func(c *call) { act(c.Recorder, c.name(folder, path, true)) }
 }
 
 func direct(act action, folder, path int) func(*call) {
-	return func(c *call) { c.do(act, folder, path, false) }
+	return func(c *call) { act(c.Recorder, c.name(folder, path, false)) }
 }
 
 func flagged(act action, flags int) func(*call) {
-	return func(c *call) { c.do(act, 0, 1, !c.has(flags, unix.AT_SYMLINK_NOFOLLOW)) }
+	return func(c *call) { act(c.Recorder, c.name(0, 1, !c.has(flags, unix.AT_SYMLINK_NOFOLLOW))) }
 }
 
 func handlers() handlerTable {
@@ -65,7 +64,7 @@ func handlers() handlerTable {
 		unix.SYS_REMOVEXATTR: following(adjust, cwd, 0), unix.SYS_LREMOVEXATTR: direct(adjust, cwd, 0), removexattrat: flagged(adjust, 2),
 		unix.SYS_TRUNCATE: following((*footprint.Recorder).Edit, cwd, 0),
 
-		unix.SYS_MKDIRAT: direct(create, 0, 1), unix.SYS_MKNODAT: direct(create, 0, 1), unix.SYS_SYMLINKAT: symlink(1, 2),
+		unix.SYS_MKDIRAT: direct(create, 0, 1), unix.SYS_MKNODAT: direct(create, 0, 1), unix.SYS_SYMLINKAT: direct((*footprint.Recorder).Symlink, 1, 2),
 		unix.SYS_UNLINKAT: direct((*footprint.Recorder).Remove, 0, 1),
 		unix.SYS_LINKAT:   func(c *call) { c.Link(c.name(0, 1, c.has(4, unix.AT_SYMLINK_FOLLOW)), c.name(2, 3, false)) },
 		unix.SYS_RENAMEAT: func(c *call) { c.Move(c.name(0, 1, false), c.name(2, 3, false), false) },
@@ -81,7 +80,7 @@ func handlers() handlerTable {
 
 		unix.SYS_IO_URING_SETUP: func(c *call) {
 			// CMake's libuv makes a ring for its event loop, and opens no file through it.
-			if program, _ := c.link("exe"); !slices.Contains([]string{"cmake", "ctest"}, filepath.Base(program)) {
+			if !slices.Contains([]string{"cmake", "ctest"}, filepath.Base(c.link("exe"))) {
 				escape(c)
 			}
 		},
@@ -107,19 +106,7 @@ var probeArguments = sync.OnceValue(func() map[int32]int {
 
 func escape(c *call) { c.Refuse("it escapes tracing, by system call " + strconv.Itoa(int(c.number))) }
 
-func symlink(folder, path int) func(*call) {
-	return func(c *call) {
-		c.do((*footprint.Recorder).Create, folder, path, false)
-		c.NoteLink()
-	}
-}
-
-func list(c *call) {
-	if name, err := c.locate(0, "", true); !errors.Is(err, unix.ENAMETOOLONG) || !c.deepInside(0) {
-		c.check(err)
-		c.List(name)
-	}
-}
+func list(c *call) { c.List(c.nameOf(0, "", true)) }
 
 func (c *call) run(folder, path int) {
 	c.Run(c.name(folder, path, true), func() string { return c.nameOf(cwd, "", true).Dir })
@@ -138,5 +125,5 @@ func (c *call) open(folder, path int, flags uint64) {
 	case flags&(unix.O_ACCMODE|unix.O_CREAT|unix.O_TRUNC) != 0:
 		act = (*footprint.Recorder).Edit
 	}
-	c.do(act, folder, path, !has(unix.O_NOFOLLOW) && !has(unix.O_CREAT|unix.O_EXCL))
+	act(c.Recorder, c.name(folder, path, !has(unix.O_NOFOLLOW) && !has(unix.O_CREAT|unix.O_EXCL)))
 }

@@ -25,7 +25,7 @@ func olderHandlers() handlerTable {
 		unix.SYS_CHMOD: following(adjust, cwd, 0), unix.SYS_CHOWN: following(adjust, cwd, 0), unix.SYS_LCHOWN: direct(adjust, cwd, 0),
 		unix.SYS_UTIME: following(adjust, cwd, 0), unix.SYS_UTIMES: following(adjust, cwd, 0), unix.SYS_FUTIMESAT: following(adjust, 0, 1),
 
-		unix.SYS_MKDIR: direct(create, cwd, 0), unix.SYS_MKNOD: direct(create, cwd, 0), unix.SYS_SYMLINK: symlink(cwd, 1),
+		unix.SYS_MKDIR: direct(create, cwd, 0), unix.SYS_MKNOD: direct(create, cwd, 0), unix.SYS_SYMLINK: direct((*footprint.Recorder).Symlink, cwd, 1),
 		unix.SYS_UNLINK: direct(remove, cwd, 0), unix.SYS_RMDIR: direct(remove, cwd, 0),
 		unix.SYS_LINK:   func(c *call) { c.Link(c.name(cwd, 0, false), c.name(cwd, 1, false)) },
 		unix.SYS_RENAME: func(c *call) { c.Move(c.name(cwd, 0, false), c.name(cwd, 1, false), false) },

@@ -55,10 +55,7 @@ func bind(c *call) {
 	}
 }
 
-func listen(c *call) {
-	socket, _ := c.link(c.descriptor(0)) // without it a connection is refused
-	c.own = append(c.own, socket)
-}
+func listen(c *call) { c.own = append(c.own, c.link(c.descriptor(0))) }
 
 func accept(c *call) { c.accepted = true }
 
