@@ -46,15 +46,19 @@ func Main(version string, args []string) int {
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
+	printError(err)
+	if stop, ok := errors.AsType[result.Stop](err); ok {
+		return stop.Exit()
+	}
+	return fault.ExitCode(err)
+}
+
+func printError(err error) {
 	lines := append(strings.Split(err.Error(), "\n"), treeChoices(err)...)
 	for i := range lines {
 		lines[i] = console.Printable(lines[i])
 	}
 	fmt.Fprintln(os.Stderr, "ctestrun:", strings.Join(lines, "\n"))
-	if stop, ok := errors.AsType[result.Stop](err); ok {
-		return stop.Exit()
-	}
-	return fault.ExitCode(err)
 }
 
 func execute(root *cobra.Command, args []string) (err error) {

@@ -23,17 +23,21 @@ of what failed in parallel, into one JUnit report, and leaving no process behind
 		Example: `  ctestrun --test-dir build
   ctestrun --test-dir build -j 8 --deadline 45m --model gpt,llama --output-junit results.xml
   ctestrun --test-dir build --rerun-failed`,
-		RunE: withEngine(loadSettings, func(e engine.Engine, s *config.Settings) error {
-			switch {
-			case s.ListPresets:
-				return listPresets(s)
-			case s.ShowOnly != "" || s.PrintLabels:
-				return showOnly(e, s)
-			case s.DryRun:
-				return dryRun(e, s)
-			}
-			return run(e, s)
-		}),
+		RunE: func(cmd *cobra.Command, suites []string) error {
+			return withEngine(loadSettings, func(e engine.Engine, s *config.Settings) error {
+				switch {
+				case s.Watch:
+					return watch(e, s, cmd, suites)
+				case s.ListPresets:
+					return listPresets(s)
+				case s.ShowOnly != "" || s.PrintLabels:
+					return showOnly(e, s)
+				case s.DryRun:
+					return dryRun(e, s)
+				}
+				return run(e, s)
+			})(cmd, suites)
+		},
 	})
 }
 
@@ -52,14 +56,21 @@ func run(e engine.Engine, s *config.Settings) (err error) {
 		options.Log = log
 	}
 	out, exit := console.New(os.Stdout, options), 0
-	watch := func(event result.Event) {
+	show := func(event result.Event) {
+		if e.Outdated() {
+			return
+		}
 		if event.Kind == result.Began {
 			nameTrees(out, event.Run.Origin.Builds)
 		}
 		out.Event(event)
 	}
-	err = e.Run(s, watch, func(outcome engine.Outcome) {
-		out.Summary(outcome.Run, console.Closing{Reports: outcome.Reports, Starved: outcome.Starved, Lacks: outcome.Lacks})
+	err = e.Run(s, show, func(outcome engine.Outcome) {
+		if outcome.Run.Stop.Outdated {
+			out.Cancelled()
+		} else {
+			out.Summary(outcome.Run, console.Closing{Reports: outcome.Reports, Starved: outcome.Starved, Lacks: outcome.Lacks})
+		}
 		out.Close(outcome.Patience)
 		exit = outcome.Run.Verdict().Exit
 	})

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -9,6 +10,7 @@ import (
 	"ctestrun/internal/config"
 	"ctestrun/internal/engine"
 	"ctestrun/internal/proc"
+	"ctestrun/internal/result/fault"
 )
 
 // takeCharge takes over this process's signals and children for as long as it lives.
@@ -71,6 +73,9 @@ func loadSettings(cmd *cobra.Command, suites []string) (*config.Settings, error)
 
 // loadWithoutSteps is for commands that only look at the tree.
 func loadWithoutSteps(cmd *cobra.Command, suites []string) (*config.Settings, error) {
+	if cmd.Flags().Changed("watch") {
+		return nil, fault.Usage(fmt.Errorf("--watch does not go with %s", cmd.Name()), "that runs no test")
+	}
 	if err := cmd.Flags().Set("skip-steps", "true"); err != nil {
 		return nil, err
 	}

@@ -80,6 +80,11 @@ func Load(flags *pflag.FlagSet, suites []string) (*Settings, error) {
 		return nil, err
 	}
 	s := &top.call
+	if s.Watch {
+		if err := s.prepareToWatch(top.raw); err != nil {
+			return nil, err
+		}
+	}
 	s.File, s.Root, s.Steps, s.Models = l.file.path, l.file.root, l.file.steps, l.file.catalog
 	s.Presets, s.Found = l.presetSource(&l.file.top, l.cwd), l.found
 	s.Rerun = append(slices.Clone(suites), rerunArgs(l.flags)...)

@@ -34,6 +34,7 @@ type Settings struct {
 	History           string
 	Stacks            string // a choice of package stack
 
+	Watch    bool
 	Build    bool
 	Cache    bool
 	CacheDir string

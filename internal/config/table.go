@@ -148,6 +148,8 @@ func (v *flatValues) running() table {
 			help: "more variables that cached tests do not get; * matches any text"},
 		{name: "cache-keep", arg: "NAME,...", is: repeatable | cumulative | inRerun | rare, set: appendNames(&c.CacheKeep),
 			help: "variables that cached tests get, although they are on that list"},
+		{name: "watch", is: flagOnly, set: assign(&c.Watch, parseBool),
+			help: "--build --cache, again after each edit"},
 		{name: "history", arg: "FILE", is: isPath | locates, set: assignText(&c.History),
 			help: "what earlier runs taught (default: in the build tree)"},
 		{name: "set", arg: "KEY=VALUE", is: flagOnly | repeatable | inRerun, set: appendTo(&v.params, parseAssignment),

@@ -31,6 +31,8 @@ type builder struct {
 	emit    func(result.Event)
 	history func(*config.Suite) *history.History
 	trees   []*build.Tree
+	// earlier are the trees of the last round of --watch.
+	earlier []*build.Tree
 }
 
 func (r *run) builder() *builder { return &builder{call: r.call, emit: r.emit, history: r.loadHistory} }
@@ -83,8 +85,12 @@ func (b *builder) treeOf(suite *config.Suite) (*build.Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(b.trees, func(t *build.Tree) bool { return t.Root == tree.Root && t.Config == tree.Config }); i >= 0 {
+	same := func(t *build.Tree) bool { return t.Root == tree.Root && t.Config == tree.Config }
+	if i := slices.IndexFunc(b.trees, same); i >= 0 {
 		return b.trees[i], nil
+	}
+	if i := slices.IndexFunc(b.earlier, same); i >= 0 {
+		tree.Follow(b.earlier[i])
 	}
 	b.trees = append(b.trees, tree)
 	return tree, nil

@@ -23,6 +23,8 @@ type Engine struct {
 	Keeper      *proc.Keeper
 	// Self is the path of ctestrun.
 	Self, Version string
+
+	watching *watching // nil but in a round of Watch
 }
 
 // call is one use of the engine. Its contexts also end at its deadline, and its settings are its own.

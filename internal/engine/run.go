@@ -96,7 +96,10 @@ func (e Engine) Run(settings *config.Settings, watch func(result.Event), finish 
 		return err
 	}
 	r.fail(r.Stop, err)
-	finish(r.finish())
+	r.noteLateEdit()
+	outcome := r.finish()
+	r.watching.learn(&outcome)
+	finish(outcome)
 	return nil
 }
 
@@ -198,9 +201,8 @@ func (r *run) carryOut(choosers []chooser, graph *steps.Graph, options steps.Opt
 	} else {
 		done = graph.Run(r.Stop, options)
 	}
-	builder := r.builder()
-	for i := range choosers {
-		builder.prepare(&choosers[i], done)
+	if r.build(choosers, done); r.Outdated() {
+		return nil // the next round is not to wait for a listing
 	}
 	if slices.ContainsFunc(choosers, func(c chooser) bool { return c.failedStep(done) == "" }) {
 		if err := r.startWorkers(); err != nil && !r.runner.NoteStop(r.Stop) {

@@ -79,6 +79,7 @@ func withoutRepeats(reports []Report) []Report {
 func addTroubles(merged, run *result.Run, takenUp bool) {
 	if !takenUp {
 		merged.Stop.Deadline = merged.Stop.Deadline || run.Stop.Deadline
+		merged.Stop.Outdated = merged.Stop.Outdated || run.Stop.Outdated
 		merged.Stop.Signal = cmp.Or(merged.Stop.Signal, run.Stop.Signal)
 	}
 	merged.Unfinished = merged.Unfinished || run.Unfinished

@@ -62,6 +62,8 @@ type Shard struct {
 type Stop struct {
 	Deadline bool `json:"deadline,omitempty"`
 	Signal   int  `json:"signal,omitempty"`
+	// Outdated says that an edit cancelled a round of --watch.
+	Outdated bool `json:"outdated,omitempty"`
 }
 
 // Step is a preparation command. Skipped means up to date, and NotStarted

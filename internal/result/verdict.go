@@ -72,12 +72,18 @@ func (s Stop) Exit() int {
 	if s.Signal != 0 {
 		return ExitSignal + s.Signal
 	}
+	if s.Outdated {
+		return ExitBroken
+	}
 	return ExitDeadline
 }
 
 func (s Stop) String() string {
 	if s.Signal != 0 {
 		return "stopped by signal " + strconv.Itoa(s.Signal)
+	}
+	if s.Outdated {
+		return "cancelled by an edit"
 	}
 	return "the deadline passed"
 }

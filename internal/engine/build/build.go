@@ -48,6 +48,9 @@ func (t *Tree) Build(ctx context.Context, r Request) error {
 		if tests != nil && stamp != t.Stamp(r.Dir) {
 			tests = nil
 		}
+		if tests == nil {
+			t.addExpected(n)
+		}
 		if tests == nil && t.lacks(n).isEmpty() {
 			read, err := r.Read()
 			switch {
@@ -62,6 +65,7 @@ func (t *Tree) Build(ctx context.Context, r Request) error {
 		if tests != nil {
 			t.model.addTests(n, tests)
 			t.addMentioned(n)
+			t.remember(n)
 		}
 		if missing := t.lacks(n); !missing.isEmpty() {
 			if err := t.make(r, missing); err != nil {

@@ -26,6 +26,8 @@ type Tree struct {
 	builtAll bool
 	// current says that CMake has had the chance to regenerate the tree.
 	current bool
+	// needed is what the tests have needed, and expected what they needed in an earlier run.
+	needed, expected *memo
 }
 
 // Find returns the tree that holds dir. Of several configurations it takes config, or else the one that CMake builds by default.

@@ -1,7 +1,12 @@
 // Package steps runs the graph of commands that prepare for the tests.
 package steps
 
-import "time"
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+)
 
 // Step is a preparation command as the config describes it. Every text in it
 // may hold placeholders: {name}, {name?} and, as a word of a command, {name...}.
@@ -26,6 +31,24 @@ type Step struct {
 
 // Catalog holds the steps by name.
 type Catalog map[string]Step
+
+// Files lists what the steps say that they read and write, as absolute patterns.
+func (c Catalog) Files(root string) (inputs, outputs []string) {
+	add := func(list *[]string, patterns ...string) {
+		for _, pattern := range patterns {
+			if filepath.IsAbs(pattern) {
+				*list = append(*list, pattern)
+			} else if pattern != "" {
+				*list = append(*list, filepath.Join(root, pattern))
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c)) {
+		add(&inputs, c[name].Inputs...)
+		add(&outputs, slices.Concat(c[name].Outputs, c[name].Clean, []string{c[name].Log})...)
+	}
+	return inputs, outputs
+}
 
 // Request asks for a step. Its parameters also reach the steps that this one needs.
 type Request struct {

@@ -12,7 +12,7 @@ func isNoise(name string) bool {
 	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "#") || strings.HasSuffix(name, "~") ||
 		strings.Contains(name, "___jb_") ||
 		hasWord("4913 CMakeFiles __pycache__ node_modules", name) ||
-		hasWord(".swp .tmp .bak .orig .rej .kate-swp .crswap .log .pyc .gcda .profraw", filepath.Ext(name))
+		hasWord(".swp .tmp .bak .orig .rej .kate-swp .crswap .log .pyc .gcda .profraw .intermediate", filepath.Ext(name))
 }
 
 // isCode reports whether a compiler might read the file although no target lists it.

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,8 @@ import (
 type Scope struct {
 	// Roots are watched with all that is below them.
 	Roots []string
+	// Folders are further roots, unless they hold installed software or a root.
+	Folders []string
 	// Sources are what the build or the settings are known to be made from.
 	Sources []string
 	// Inputs are what tests are known to read, list or look for.
@@ -28,7 +31,7 @@ func (s *Scope) equal(t *Scope) bool {
 }
 
 func (s *Scope) lists() [][]string {
-	return [][]string{s.Roots, s.Sources, s.Inputs, s.Outputs, s.StepInputs, s.StepOutputs}
+	return [][]string{s.Roots, s.Folders, s.Sources, s.Inputs, s.Outputs, s.StepInputs, s.StepOutputs}
 }
 
 // area is a Scope with its links resolved, since the system names a folder in one way only.
@@ -52,12 +55,19 @@ func newArea(s *Scope) *area {
 			}
 		}
 	}
-	for path := range a.inputs {
-		if slices.ContainsFunc([]string{"/proc", "/sys", "/dev"}, func(system string) bool { return holds(system, path) }) {
-			delete(a.inputs, path)
+	var further []string
+	for _, dir := range s.Folders {
+		if dir = resolved.of(dir); !a.isCrossroads(dir) && !isBelow(dir, "/usr/include", "/usr/lib", "/usr/local", "/opt", "/nix") {
+			further = append(further, dir)
 		}
 	}
+	a.roots = append(a.roots, further...)
+	maps.DeleteFunc(a.inputs, func(path string, _ bool) bool { return isBelow(path, "/proc", "/sys", "/dev") })
 	return a
+}
+
+func isBelow(path string, dirs ...string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return holds(dir, path) })
 }
 
 func (a *area) isOutput(path string) bool {

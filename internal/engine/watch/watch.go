@@ -193,6 +193,13 @@ func (w *Watcher) review() (doubtful, unsteady []string) {
 	return doubtful, unsteady
 }
 
+// CatchUp returns once any edit up to now has cancelled the round.
+func (w *Watcher) CatchUp() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.catchUp(&w.scope)
+}
+
 // End ends a round, with what that has taught about the scope. It reports whether the next one is due already.
 func (w *Watcher) End(scope Scope, broke bool) (due bool) {
 	w.mu.Lock()
