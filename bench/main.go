@@ -63,7 +63,7 @@ func run() (err error) {
 		return err
 	}
 
-	scenarios := slices.Concat(b.targets(), b.otherSuites(), b.listings(), b.merges(), b.exec(), b.steps(), b.stacks(), b.cache())
+	scenarios := slices.Concat(b.targets(), b.otherSuites(), b.listings(), b.merges(), b.exec(), b.steps(), b.stacks(), b.watch(), b.cache())
 	for _, path := range durations {
 		seconds, err := readDurations(path)
 		if err != nil {

@@ -49,6 +49,8 @@ type contender struct {
 	// report is the JUnit file that argv writes, if any.
 	report  string
 	mayFail bool
+	// timer, if set, stands for argv where only a part of a run is to be timed.
+	timer func(dir string) (time.Duration, error)
 }
 
 // measure runs the peer and each row's command in turn, several times, and prints the medians.
@@ -121,11 +123,11 @@ func round(contenders []contender, dir string, fresh bool) (times []time.Duratio
 				return nil, 0, err
 			}
 		}
-		start := time.Now()
-		if err := c.run(dir); err != nil {
+		took, err := c.time(dir)
+		if err != nil {
 			return nil, 0, err
 		}
-		times = append(times, time.Since(start))
+		times = append(times, took)
 		if i > 0 && contenders[0].report != "" {
 			if verdicts, err = sameVerdicts(contenders[0].report, c.report); err != nil {
 				return nil, 0, err
@@ -133,6 +135,15 @@ func round(contenders []contender, dir string, fresh bool) (times []time.Duratio
 		}
 	}
 	return times, verdicts, nil
+}
+
+func (c contender) time(dir string) (time.Duration, error) {
+	if c.timer != nil {
+		return c.timer(dir)
+	}
+	start := time.Now()
+	err := c.run(dir)
+	return time.Since(start), err
 }
 
 func (c contender) run(dir string) error {

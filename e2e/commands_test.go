@@ -25,6 +25,7 @@ type command = func(ts *testscript.TestScript, negated bool, args []string)
 // commands returns what one script can call besides testscript's own commands.
 func commands(t *testing.T) map[string]command {
 	var job background
+	var watched rounds
 	return map[string]command{
 		"need": positive("TOOL...", 1, func(_ *testscript.TestScript, tools []string) {
 			for _, tool := range tools {
@@ -43,6 +44,7 @@ func commands(t *testing.T) map[string]command {
 		"cmpjson":  positive("FILE FILE", 2, compareJSON),
 		"exits":    positive("CODE COMMAND...", 2, exits),
 		"await":    positive("FILE [PATTERN]", 1, await),
+		"round":    positive("PATTERN...", 1, watched.next),
 		"signal":   positive("NAME", 1, job.signal),
 		"exited":   positive("CODE", 1, job.exited),
 		"gone":     positive("[-soon] PIDFILE...", 1, gone),
@@ -121,6 +123,29 @@ func await(ts *testscript.TestScript, args []string) {
 		return err == nil && pattern.Match(text)
 	}) {
 		ts.Fatalf("gave up waiting for %s", strings.Join(args, " to match "))
+	}
+}
+
+// rounds is how much of watch.out has been checked.
+type rounds struct{ checked int }
+
+// next waits until --watch waits, and checks what it has printed since it last did.
+func (r *rounds) next(ts *testscript.TestScript, patterns []string) {
+	waiting := regexp.MustCompile(`(?s)^.*?Waiting for an edit [^\n]*\n`)
+	var all, text []byte
+	if !eventually(func() bool {
+		all, _ = os.ReadFile(ts.MkAbs("watch.out")) // it may not be there yet
+		text = waiting.Find(all[r.checked:])
+		return text != nil
+	}) {
+		ts.Fatalf("gave up waiting for the end of a round:\n%s", all[r.checked:])
+	}
+	r.checked += len(text)
+	ts.Logf("%s", text)
+	for _, pattern := range patterns {
+		if wanted, unwanted := strings.CutPrefix(pattern, "!"); regexp.MustCompile(wanted).Match(text) == unwanted {
+			ts.Fatalf("the round does not fit %q", pattern)
+		}
 	}
 }
 

@@ -237,8 +237,18 @@ func (s *Suite) Finish(tests []result.Test) {
 	}
 }
 
-// Paths adds what the plan's tests are known to look at. The value is false for a path that any of them writes.
-func (s *Suite) Paths(isInput map[string]bool) {
+// Use is the most that any test does with a path.
+type Use uint8
+
+// A test looks at a file or folder, lists a folder, or writes.
+const (
+	Seen Use = iota
+	Listed
+	Written
+)
+
+// Paths adds what the plan's tests are known to use.
+func (s *Suite) Paths(uses map[string]Use) {
 	seen := map[uint32]bool{}
 	for test := range s.plan.Tests {
 		e := s.answers[test]
@@ -247,8 +257,13 @@ func (s *Suite) Paths(isInput map[string]bool) {
 		}
 		for i := 0; e != nil && i < len(e.Facts); i++ {
 			if fact := s.Store.Facts[e.Facts[i]]; !seen[e.Facts[i]] {
-				input, known := isInput[fact.Path]
-				isInput[fact.Path], seen[e.Facts[i]] = !fact.Left && (input || !known), true
+				use := Seen
+				if fact.Left {
+					use = Written
+				} else if fact.Look == footprint.List {
+					use = Listed
+				}
+				uses[fact.Path], seen[e.Facts[i]] = max(uses[fact.Path], use), true
 			}
 		}
 	}

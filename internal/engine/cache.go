@@ -3,10 +3,8 @@ package engine
 import (
 	"cmp"
 	"context"
-	"maps"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"ctestrun/internal/cache"
@@ -22,14 +20,14 @@ type caching struct {
 	stores map[string]*cache.Store // by folder
 	// untraceable says why no test can be traced here, once that has been asked.
 	untraceable *string
-	// isInput is as in cache.Suite.Paths.
-	isInput map[string]bool
+	// uses is what the tests are known to do with each path.
+	uses map[string]cache.Use
 }
 
 // files tells the state of the tests' inputs. It is nil without --cache.
 func (c *call) files() *footprint.Files {
 	if c.Cache && c.caching.files == nil {
-		c.caching = caching{stores: map[string]*cache.Store{}, isInput: map[string]bool{}}
+		c.caching = caching{stores: map[string]*cache.Store{}, uses: map[string]cache.Use{}}
 		c.caching.files = &footprint.Files{Prints: fingerprint.Open(filepath.Join(stateDir(c.Suites[0].TestDir), "digests.json"))}
 	}
 	return c.caching.files
@@ -75,10 +73,10 @@ func (c *call) consultCache(ctx context.Context, sel *Selection, past *history.H
 	return ""
 }
 
-// saveCache returns what the tests are known to read. A failure to save never fails the run.
-func (r *run) saveCache() (inputs, warnings []string) {
+// saveCache never fails the run.
+func (r *run) saveCache() (warnings []string) {
 	if r.caching.files == nil {
-		return nil, nil
+		return nil
 	}
 	_ = r.caching.files.Prints.Save() // without them large files are read again
 	for _, store := range r.caching.stores {
@@ -86,6 +84,5 @@ func (r *run) saveCache() (inputs, warnings []string) {
 			warnings = append(warnings, "the cache was not updated: "+err.Error())
 		}
 	}
-	maps.DeleteFunc(r.caching.isInput, func(_ string, input bool) bool { return !input })
-	return slices.Sorted(maps.Keys(r.caching.isInput)), warnings
+	return warnings
 }

@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"maps"
 	"path/filepath"
 	"slices"
 
+	"ctestrun/internal/cache"
 	"ctestrun/internal/config"
 	"ctestrun/internal/engine/build"
 	"ctestrun/internal/engine/watch"
@@ -13,8 +15,21 @@ import (
 type project struct {
 	settings *config.Settings
 	trees    []build.Inputs
-	// inputs are those of the tests.
-	inputs []string
+	// uses is what the tests do with each path.
+	uses map[string]cache.Use
+}
+
+// learn takes in what a round has shown. Only a whole one can show that a path is no longer used.
+func (p *project) learn(uses map[string]cache.Use, whole bool) {
+	next := map[string]cache.Use{}
+	if !whole {
+		maps.Copy(next, p.uses)
+	}
+	// A test that keeps a cache of its own writes it only now and then.
+	for path, use := range uses {
+		next[path] = max(use, p.uses[path])
+	}
+	p.uses = next
 }
 
 // readTrees fails for a tree that is not configured, and that no step may configure. What was known before then stands.
@@ -55,7 +70,7 @@ func (p *project) mayHoldSettings(path string) bool {
 func (p *project) scope() watch.Scope {
 	s := p.settings
 	scope := watch.Scope{
-		Roots: p.folders(), Inputs: p.inputs,
+		Roots: p.folders(),
 		Sources: []string{
 			s.File, filepath.Join(s.Root, config.FileName), s.Presets.File,
 			filepath.Join(s.Presets.Dir, "CMakePresets.json"), filepath.Join(s.Presets.Dir, "CMakeUserPresets.json"),
@@ -73,6 +88,11 @@ func (p *project) scope() watch.Scope {
 				scope.Folders = append(scope.Folders, filepath.Dir(file))
 			}
 		}
+	}
+	lists := map[cache.Use]*[]string{cache.Seen: &scope.Inputs, cache.Listed: &scope.Listed, cache.Written: &scope.Written}
+	for _, path := range slices.Sorted(maps.Keys(p.uses)) {
+		list := lists[p.uses[path]]
+		*list = append(*list, path)
 	}
 	scope.StepInputs, scope.StepOutputs = s.Steps.Files(s.Root)
 	return scope

@@ -29,8 +29,6 @@ type Outcome struct {
 	Reports []string
 	Starved []history.Starvation
 	Lacks   result.Lacks
-	// Inputs are the files and folders that the selected tests are known to read, list or look for, and that none of them writes.
-	Inputs []string
 	// Patience ends when a stop leaves no more time to wait for a reader.
 	Patience context.Context
 }
@@ -98,7 +96,7 @@ func (e Engine) Run(settings *config.Settings, watch func(result.Event), finish 
 	r.fail(r.Stop, err)
 	r.noteLateEdit()
 	outcome := r.finish()
-	r.watching.learn(&outcome)
+	r.watching.learn(r)
 	finish(outcome)
 	return nil
 }
@@ -239,7 +237,7 @@ func (r *run) finish() Outcome {
 	outcome := Outcome{Run: &r.record, Lacks: r.lacks}
 	var learning sync.WaitGroup
 	var warnings, unsaved []string
-	learning.Go(func() { outcome.Inputs, unsaved = r.saveCache() })
+	learning.Go(func() { unsaved = r.saveCache() })
 	learning.Go(func() { outcome.Starved, warnings = r.learn() })
 	written, err := r.reports.Write(&r.record, true)
 	learning.Wait()

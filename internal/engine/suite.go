@@ -118,7 +118,7 @@ func (r *run) runPlan(ctx context.Context, sel *Selection, tree *ctest.Tree) {
 	parts := r.runner.Run(ctx, p, files)
 	if sel.Cache != nil {
 		sel.Cache.Finish(r.record.Tests[first:])
-		sel.Cache.Paths(r.caching.isInput)
+		sel.Cache.Paths(r.caching.uses)
 	}
 	if logs == nil || len(p.Tests) == 0 {
 		return

@@ -133,15 +133,9 @@ func (r *run) noteLateEdit() {
 	}
 }
 
-func (w *watching) learn(outcome *Outcome) {
-	if w == nil {
-		return
-	}
-	w.broke = outcome.Run.Verdict().Exit == result.ExitBroken
-	// Tests that were not reached have said nothing of their files.
-	if w.broke || outcome.Run.Stop != (result.Stop{}) {
-		w.project.inputs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(w.project.inputs, outcome.Inputs))))
-	} else {
-		w.project.inputs = slices.Sorted(slices.Values(outcome.Inputs))
+func (w *watching) learn(r *run) {
+	if w != nil {
+		w.broke = r.record.Verdict().Exit == result.ExitBroken
+		w.project.learn(r.caching.uses, !w.broke && r.record.Stop == result.Stop{})
 	}
 }

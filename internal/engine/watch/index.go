@@ -109,6 +109,8 @@ func (x *index) resurvey(a *area, isNews func(stamp) bool) {
 		case was.looksLike(found):
 		case was.exists() || isNews(found):
 			x.suspect(path)
+		case x.byNameOnly(path):
+			x.known[path] = found
 		case began.Sub(time.Unix(0, found.modified)) < coarsestTick:
 			x.known[path] = found.read(path)
 		default:
@@ -119,7 +121,7 @@ func (x *index) resurvey(a *area, isNews func(stamp) bool) {
 		if x.files[path].exists() {
 			continue
 		}
-		if stampOf(path).exists() && !x.counts(path) {
+		if now := stampOf(path); now.exists() && (!x.counts(path) || now.mode.IsDir() && x.known[path] == now) {
 			delete(x.known, path)
 		} else {
 			x.suspect(path)
@@ -169,7 +171,7 @@ func (x *index) settle(hurry bool) (changes []change) {
 		if !hurry && !overdue && (quiet < settling || x.stale && x.notifier != nil && !was.exists()) {
 			continue
 		}
-		now := stampOf(path)
+		now := x.look(path)
 		if now.size == 0 && was.size > 0 && quiet < refilling && !overdue {
 			continue
 		}
@@ -181,6 +183,9 @@ func (x *index) settle(hurry bool) (changes []change) {
 			x.known[path] = now
 		} else {
 			delete(x.known, path)
+		}
+		if was.exists() && now.exists() && x.byNameOnly(path) {
+			continue
 		}
 		if same := was.sameContent(now); !same || !was.looksLike(now) {
 			changes = append(changes, change{path: path, created: !was.exists(), removed: !now.exists(), same: same})

@@ -12,7 +12,7 @@ type phase int
 const (
 	waiting  phase = iota
 	building       // the steps and the build
-	testing
+	running        // the tests
 )
 
 // patience says for how many spells in a row a file's change is taken for an edit.
@@ -65,11 +65,17 @@ func (j *judge) patienceWith(path string, h habit) patience {
 	switch {
 	case matches(j.stepOutputs, path) || j.isOutput(path):
 		return patience{}
-	case j.phase == testing && (known || j.inputs[path]):
-		return patience{endless, endless}
+	case j.phase == running && j.written[path] && known:
+		return patience{0, 1}
+	case j.phase == running && j.written[path]:
+		return patience{}
+	case j.phase == running && (known || j.inputs[path] && j.edited[path]):
+		return patience{20, endless} // now and then the tests get to their end, and show what they write
+	case j.phase == running && j.inputs[path]:
+		return patience{3, 5} // a test that is not traced may write it
 	case known:
 		return patience{10, 12}
-	case code && !h.created && j.phase == testing:
+	case code && !h.created && j.phase == running:
 		return patience{5, 7}
 	case code && !h.created:
 		return patience{1, 3}
@@ -83,11 +89,11 @@ func (j *judge) patienceWith(path string, h habit) patience {
 
 // isEdit judges a change between two rounds. An echo is one that comes just after a round, as the end of its log does.
 func (j *judge) isEdit(c change, echo bool) bool {
-	streak := max(j.habits[habitKey{c.path, building}].streak, j.habits[habitKey{c.path, testing}].streak)
+	streak := max(j.habits[habitKey{c.path, building}].streak, j.habits[habitKey{c.path, running}].streak)
 	switch {
 	case j.names(c.path) || isCode(c.path):
 		delete(j.habits, habitKey{c.path, building})
-		delete(j.habits, habitKey{c.path, testing})
+		delete(j.habits, habitKey{c.path, running})
 	case streak >= chatter || streak > 0 && echo:
 		return false
 	}
@@ -120,6 +126,9 @@ func (j *judge) review() (doubtful, givenUp []string) {
 	for key, h := range j.habits {
 		switch p := j.patienceWith(key.path, h); {
 		case key.phase != j.phase:
+		case p.repeats == endless:
+			doubtful = append(doubtful, key.path)
+			delete(j.habits, key)
 		case h.streak <= p.repeats:
 			doubtful = append(doubtful, key.path)
 		case p.repeats > 1 && (h.streak == p.repeats+1 || j.sources[key.path]):

@@ -18,8 +18,8 @@ type Scope struct {
 	Folders []string
 	// Sources are what the build or the settings are known to be made from.
 	Sources []string
-	// Inputs are what tests are known to read, list or look for.
-	Inputs []string
+	// Inputs are what tests are known to read or look for, Listed the folders that they list, and Written what they write.
+	Inputs, Listed, Written []string
 	// Outputs never count, nor does what is below them. One that holds a root is left out.
 	Outputs []string
 	// StepInputs and StepOutputs are files, folders or globs.
@@ -31,23 +31,25 @@ func (s *Scope) equal(t *Scope) bool {
 }
 
 func (s *Scope) lists() [][]string {
-	return [][]string{s.Roots, s.Folders, s.Sources, s.Inputs, s.Outputs, s.StepInputs, s.StepOutputs}
+	return [][]string{s.Roots, s.Folders, s.Sources, s.Inputs, s.Listed, s.Written, s.Outputs, s.StepInputs, s.StepOutputs}
 }
 
 // area is a Scope with its links resolved, since the system names a folder in one way only.
 type area struct {
-	roots                    []string
-	sources, inputs, outputs map[string]bool
-	stepInputs, stepOutputs  []string
+	temp                                      string
+	roots                                     []string
+	sources, inputs, listed, written, outputs map[string]bool
+	stepInputs, stepOutputs                   []string
 }
 
 func newArea(s *Scope) *area {
 	resolved := realFolders{}
-	a := &area{stepInputs: resolved.patterns(s.StepInputs), stepOutputs: resolved.patterns(s.StepOutputs)}
+	a := &area{temp: resolved.of(os.TempDir()), stepInputs: resolved.patterns(s.StepInputs), stepOutputs: resolved.patterns(s.StepOutputs)}
 	for _, root := range s.Roots {
 		a.roots = append(a.roots, resolved.of(root))
 	}
 	a.sources, a.inputs, a.outputs = resolved.set(s.Sources), resolved.set(s.Inputs), resolved.set(s.Outputs)
+	a.listed, a.written = resolved.set(s.Listed), resolved.set(s.Written)
 	for _, root := range a.roots {
 		for output := range a.outputs {
 			if holds(output, root) {
@@ -62,7 +64,12 @@ func newArea(s *Scope) *area {
 		}
 	}
 	a.roots = append(a.roots, further...)
-	maps.DeleteFunc(a.inputs, func(path string, _ bool) bool { return isBelow(path, "/proc", "/sys", "/dev") })
+	// Python writes its compiled files whenever their sources have changed.
+	fickle := func(path string, _ bool) bool {
+		return isBelow(path, "/proc", "/sys", "/dev") || strings.Contains(path, "__pycache__")
+	}
+	maps.DeleteFunc(a.inputs, fickle)
+	maps.DeleteFunc(a.listed, fickle)
 	return a
 }
 
@@ -84,8 +91,7 @@ func (a *area) names(path string) bool { return a.sources[path] || a.inputs[path
 
 // isCrossroads reports whether tests only pass through a folder, in which anyone may come and go.
 func (a *area) isCrossroads(dir string) bool {
-	temp, _ := filepath.EvalSymlinks(os.TempDir())
-	return dir == temp || dir == "/tmp" || slices.ContainsFunc(a.roots, func(root string) bool { return holds(dir, root) })
+	return dir == a.temp || dir == "/tmp" || slices.ContainsFunc(a.roots, func(root string) bool { return holds(dir, root) })
 }
 
 // realFolders remembers the real path of each folder, as far as it exists.

@@ -9,7 +9,7 @@ import (
 // maxRead is the size of the largest file that is compared by its content.
 const maxRead = 1 << 20
 
-// stamp describes a file. It is zero if there is none.
+// stamp describes a file, or says that there is a folder. It is zero if there is neither.
 type stamp struct {
 	mode           fs.FileMode
 	size, modified int64
@@ -18,7 +18,9 @@ type stamp struct {
 
 func stampOf(path string) stamp {
 	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() {
+	if err == nil && info.IsDir() {
+		return stamp{mode: fs.ModeDir}
+	} else if err != nil || !info.Mode().IsRegular() {
 		return stamp{}
 	}
 	return stamp{mode: info.Mode(), size: info.Size(), modified: info.ModTime().UnixNano()}
@@ -29,7 +31,7 @@ func (s stamp) isRead() bool { return s.sum != [16]byte{} }
 
 // read adds the sum, if the file is still the one described.
 func (s stamp) read(path string) stamp {
-	if !s.exists() || s.size > maxRead || s.isRead() {
+	if !s.exists() || s.mode.IsDir() || s.size > maxRead || s.isRead() {
 		return s
 	}
 	if content, err := os.ReadFile(path); err == nil && stampOf(path) == s {

@@ -168,7 +168,7 @@ func (w *Watcher) Built(scope Scope) (again bool, err error) {
 		w.enter(building)
 		return true, nil
 	}
-	if w.enter(testing); len(unsteady) > 0 {
+	if w.enter(running); len(unsteady) > 0 {
 		err = fault.Broken(fmt.Errorf("the source %s changes during every build", phrase.SomeOf(unsteady, 3)),
 			"if the build writes it, name it as an OUTPUT or among the BYPRODUCTS of its command. If you do, save it once more")
 	}
