@@ -37,14 +37,12 @@ type watching struct {
 }
 
 // Watch runs the tests, and again after each edit, until Stop ends. It returns the cause of that, or what kept it from starting.
-func (e Engine) Watch(settings *config.Settings, rounds Rounds) (err error) {
+func (e Engine) Watch(settings *config.Settings, rounds Rounds) error {
 	w := &watching{project: project{settings: settings}}
 	if err := w.project.readTrees(); err != nil {
 		return err
 	}
-	if w.Watcher, err = watch.New(rounds.Note); err != nil {
-		return err
-	}
+	w.Watcher = watch.New(rounds.Note)
 	defer w.Close()
 	for first := true; ; first = false {
 		if err := w.round(e, rounds); err != nil && e.Stop.Err() == nil {

@@ -50,10 +50,10 @@ type index struct {
 // suspicion is the time of a path's first and last event.
 type suspicion struct{ first, last time.Time }
 
-func newIndex(markDir string, wake chan<- struct{}, note func(string)) *index {
+func newIndex(wake chan<- struct{}, note func(string)) *index {
 	x := &index{survey: new(area).survey(nil), note: note, known: map[string]stamp{}, suspects: map[string]suspicion{}}
 	var err error
-	if x.notifier, err = newNotifier(markDir, wake); err != nil {
+	if x.notifier, err = newNotifier(wake); err != nil {
 		x.poll(err)
 	}
 	return x

@@ -5,12 +5,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"sync"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
+
+	"ctestrun/internal/disk/scratch"
 )
+
+const markName = "ctestrun-mark"
 
 // markPatience bounds the wait for our own mark, which a full queue drops like any other event.
 const markPatience = time.Second
@@ -18,28 +21,22 @@ const markPatience = time.Second
 // notifier gathers the paths that the system reports. It always keeps reading, since on Windows nothing else works meanwhile.
 type notifier struct {
 	system *fsnotify.Watcher
-	// markDir is a folder of our own, in which catchUp leaves a mark.
-	markDir string
-	marks   int
-	marked  chan string
-	wake    chan<- struct{}
+	// marked gets the paths of the marks that catchUp leaves.
+	marked chan string
+	wake   chan<- struct{}
 
 	mu    sync.Mutex
 	paths map[string]bool
 	lost  bool
 }
 
-func newNotifier(markDir string, wake chan<- struct{}) (*notifier, error) {
+func newNotifier(wake chan<- struct{}) (*notifier, error) {
 	system, err := fsnotify.NewWatcher()
 	if err != nil {
 		return nil, err
 	}
-	n := &notifier{system: system, markDir: markDir, marked: make(chan string, 16), wake: wake, paths: map[string]bool{}}
+	n := &notifier{system: system, marked: make(chan string, 16), wake: wake, paths: map[string]bool{}}
 	go n.read()
-	if err := system.Add(markDir); err != nil {
-		n.close()
-		return nil, err
-	}
 	return n, nil
 }
 
@@ -53,7 +50,7 @@ func (n *notifier) read() {
 		case event, open = <-n.system.Events:
 		case err, open = <-n.system.Errors:
 		}
-		if filepath.Dir(event.Name) == n.markDir {
+		if filepath.Base(event.Name) == markName {
 			offer(n.marked, event.Name)
 			continue
 		}
@@ -87,12 +84,16 @@ func (n *notifier) take() (paths map[string]bool, lost bool) {
 
 // catchUp waits until all that has happened so far can be taken, and reports whether it can tell.
 func (n *notifier) catchUp() bool {
-	n.marks++
-	mark := filepath.Join(n.markDir, strconv.Itoa(n.marks))
-	if os.WriteFile(mark, nil, 0o600) != nil {
+	dir, err := scratch.New("") // one that lasted would be left behind by a kill
+	if err != nil {
 		return false
 	}
-	defer os.Remove(mark)
+	defer dir.Remove()
+	defer n.remove(dir.Path)
+	mark := filepath.Join(dir.Path, markName)
+	if n.system.Add(dir.Path) != nil || os.WriteFile(mark, nil, 0o600) != nil {
+		return false
+	}
 	for patience := time.After(markPatience); ; {
 		select {
 		case seen := <-n.marked:

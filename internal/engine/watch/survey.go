@@ -67,7 +67,7 @@ func (s *survey) walk(dir string, in interest) {
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
 		switch {
-		case isNoise(entry.Name()) || s.outputs[path]:
+		case isNoise(entry.Name()) || s.outputs[path] || path == s.temp:
 		case entry.Type()&fs.ModeSymlink != 0 && deep:
 			s.follow(path)
 		case !deep || !entry.IsDir():

@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"ctestrun/internal/disk/scratch"
 	"ctestrun/internal/result/fault"
 	"ctestrun/internal/result/phrase"
 )
@@ -19,7 +18,6 @@ const echoTime = time.Second
 
 // Watcher follows rounds of building and testing. A round is a call of Begin, of Built after each build, and of End.
 type Watcher struct {
-	marks        *scratch.Dir
 	wake, edited chan struct{}
 	stop         func()
 
@@ -41,21 +39,17 @@ type Watcher struct {
 }
 
 // New returns a Watcher that has nothing to watch yet. note is for what the user should know, and must not call it back.
-func New(note func(text string)) (*Watcher, error) {
-	marks, err := scratch.New("")
-	if err != nil {
-		return nil, err
-	}
+func New(note func(text string)) *Watcher {
 	w := &Watcher{
-		marks: marks, wake: make(chan struct{}, 1), edited: make(chan struct{}, 1),
+		wake: make(chan struct{}, 1), edited: make(chan struct{}, 1),
 		judge: newJudge(), edits: map[string]bool{}, overtaken: map[string]bool{},
 	}
-	w.index = newIndex(marks.Path, w.wake, note)
+	w.index = newIndex(w.wake, note)
 	ctx, cancel := context.WithCancel(context.Background())
 	var working sync.WaitGroup
 	working.Go(func() { w.work(ctx) })
 	w.stop = func() { cancel(); working.Wait() }
-	return w, nil
+	return w
 }
 
 // Close gives back all that the Watcher holds.
@@ -63,7 +57,6 @@ func (w *Watcher) Close() {
 	w.stop()
 	w.renewOvertaken()
 	w.index.close()
-	w.marks.Remove()
 }
 
 func (w *Watcher) work(ctx context.Context) {

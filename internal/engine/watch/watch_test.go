@@ -32,9 +32,7 @@ func newSession(t *testing.T, files ...string) *session {
 	}
 	s := &session{T: t, root: root, scope: Scope{Roots: []string{root}}}
 	s.write(files...)
-	if s.Watcher, err = New(func(text string) { s.notes = append(s.notes, text) }); err != nil {
-		t.Fatal(err)
-	}
+	s.Watcher = New(func(text string) { s.notes = append(s.notes, text) })
 	t.Cleanup(s.Close)
 	return s
 }
