@@ -86,6 +86,8 @@ func rerunArgs(flags layer) (args []string) {
 	for _, s := range allSettings() {
 		for _, value := range s.counted(flags) {
 			switch text := value.text; {
+			case s.name == "watch" && text == "true" && !flags.has("build"):
+				args = append(args, "--build") // or it would test the old programs
 			case !s.has(inRerun):
 			case s.isSwitch() && text == "true":
 				args = append(args, s.spelling())

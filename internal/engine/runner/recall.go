@@ -50,8 +50,10 @@ func (p *pass) keepTrace(j *job, report node.Report) (stands bool) {
 	if report.Attempt.Status == result.Passed {
 		return true
 	}
-	report.Attempt.Moot = "it was traced, and runs again untraced"
-	p.note(j, report.Test, *report.Attempt, nil)
+	if j.fruitful = true; report.Attempt.Status != result.Skipped {
+		report.Attempt.Moot = "it was traced, and runs again untraced"
+		p.note(j, report.Test, *report.Attempt, nil)
+	}
 	p.sched.UseCache(test, plan.Untraced)
 	p.sched.Rebatch(test, "")
 	p.takeBack(j, report.Test)
