@@ -29,6 +29,11 @@ func (c *call) files() *footprint.Files {
 	if c.Cache && c.caching.files == nil {
 		c.caching = caching{stores: map[string]*cache.Store{}, uses: map[string]cache.Use{}}
 		c.caching.files = &footprint.Files{Prints: fingerprint.Open(filepath.Join(stateDir(c.Suites[0].TestDir), "digests.json"))}
+		for _, suite := range c.Suites {
+			for _, report := range []string{suite.JUnit, c.HTML, c.Trace, c.JSON} {
+				c.caching.files.Reports = append(c.caching.files.Reports, filepath.Base(report))
+			}
+		}
 	}
 	return c.caching.files
 }

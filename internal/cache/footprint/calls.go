@@ -15,6 +15,15 @@ import (
 // Probe is to ask whether it is there, and what it is.
 func (r *Recorder) Probe(name Name) { r.at(name, r.probe) }
 
+// Stat is also to learn its times. Tools like make and Python take those to stand for a file's content, so we do too.
+func (r *Recorder) Stat(name Name) {
+	r.at(name, func(s sight) {
+		if n := r.look(s, Probe); n != nil && n.dated == nil && s.isFile() {
+			n.dated = new(s.version())
+		}
+	})
+}
+
 // Read is to open it for reading.
 func (r *Recorder) Read(name Name) { r.at(name, r.read) }
 
@@ -74,7 +83,7 @@ func (r *Recorder) noteLink() {
 // create forgets the names that a test finds taken as it looks for a free one in a temporary folder.
 func (r *Recorder) create(s sight) {
 	_, known := r.notes[s.path]
-	if r.taken != "" && len(r.taken) == len(s.path) && path.Dir(r.taken) == path.Dir(s.path) && !known {
+	if n := r.notes[r.taken]; n != nil && n.onlyProbed() && len(r.taken) == len(s.path) && path.Dir(r.taken) == path.Dir(s.path) && !known {
 		delete(r.notes, r.taken)
 	}
 	r.probe(s)
@@ -163,8 +172,9 @@ func (r *Recorder) Run(name Name, cwd func() string) {
 		if r.read(s); !s.isFile() {
 			return
 		}
-		if s.info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 {
-			r.Refuse("it runs " + s.path + ", which would lose its privileges")
+		if s.grantsPrivileges() {
+			r.result.Hampered = true
+			r.Refuse("it runs " + s.path + ", which would lose its privileges if traced")
 		}
 		interpreter := r.files.interpreter(s)
 		if interpreter == "" {

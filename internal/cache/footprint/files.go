@@ -9,17 +9,24 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"sync"
 	"syscall"
 	"time"
 
+	"ctestrun/internal/disk/atomicfile"
 	"ctestrun/internal/disk/fingerprint"
 )
+
+// largeFile is the size above which we read no file that the test has not read.
+const largeFile = 32 << 20
 
 // Files tells the state of paths, and reads each version of a file once. Goroutines may share it.
 type Files struct {
 	Prints *fingerprint.Cache
+	// Reports are the names of the run's own. Their locks are in no listing, or a dry run would see another.
+	Reports []string
 
 	sums, interpreters sync.Map // of string, by version
 }
@@ -67,8 +74,10 @@ func (f *Files) state(ctx context.Context, s sight, look Look) string {
 		target, _ := os.Readlink(s.path) // if it has just gone, the next look differs
 		return "link to " + target
 	case s.is(fs.ModeDir) && look == List:
-		return s.info.Mode().String() + " " + listing(s.path)
-	case s.isFile() && look == Read:
+		return s.info.Mode().String() + " " + f.listing(s.path)
+	case s.isFile() && look == Stat && s.info.Size() > largeFile:
+		return fmt.Sprint(s.info.Mode(), s.version())
+	case s.isFile() && (look == Read || look == Stat):
 		return s.info.Mode().String() + " " + f.sum(ctx, s)
 	case s.isFile():
 		return s.info.Mode().String() + " " + strconv.FormatInt(s.info.Size(), 10)
@@ -92,14 +101,16 @@ func (f *Files) sum(ctx context.Context, s sight) string {
 	return sum
 }
 
-func listing(dir string) string {
+func (f *Files) listing(dir string) string {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return err.Error()
 	}
 	hash := sha256.New()
 	for _, entry := range entries {
-		fmt.Fprint(hash, entry.Name(), "/", uint32(entry.Type()), "/")
+		if locked, isLock := atomicfile.Locked(entry.Name()); !isLock || !slices.Contains(f.Reports, locked) {
+			fmt.Fprint(hash, entry.Name(), "/", uint32(entry.Type()), "/")
+		}
 	}
 	return fmt.Sprintf("%x", hash.Sum(nil))
 }

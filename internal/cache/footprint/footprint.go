@@ -1,7 +1,7 @@
 // Package footprint says what a test saw of the files around it and what it left, and whether that is still so.
 package footprint
 
-// Look is how closely a test has looked at a path. Times, owners and inode numbers are part of none.
+// Look is how closely a test has looked at a path. Times and owners differ in each checkout, so they are left out.
 type Look uint8
 
 // The ways to look.
@@ -9,6 +9,7 @@ const (
 	Probe  Look = iota // whether it is there, its kind and permissions, a file's size and a link's target
 	List               // also a folder's names
 	Read               // also a file's content
+	Stat               // like Read, but a large file counts by its inode and times
 	Device             // not at the path, but at the models and drivers of the machine's GPUs
 )
 
@@ -30,6 +31,8 @@ type Footprint struct {
 	// Refusal says why that is not so, if it is not. Lasting says that the same inputs will bring the same refusal.
 	Refusal string
 	Lasting bool
+	// Hampered says that tracing has changed what the test could do, so not even a pass counts.
+	Hampered bool
 }
 
 // Difference says in words that a fact has given way to another state.

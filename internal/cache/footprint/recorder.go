@@ -16,12 +16,10 @@ const mostPaths = 200_000
 
 // Recorder makes the footprint of one test from its calls. It hears of each before the kernel does, and never how it ended.
 type Recorder struct {
-	// Threads holds those that are known to be the test's.
-	Threads map[int]bool
-
 	ctx     context.Context
 	files   *Files
-	private string // a folder of ours, which is no input
+	private string       // a folder of ours, which is no input
+	threads map[int]bool // known to be the test's
 	notes   map[string]*note
 	folders map[string]bool // known to be no links
 	// linked is set once the test has put a link anywhere.
@@ -36,6 +34,8 @@ type note struct {
 	seen map[Look]string
 	// unread is set for a file that will be read only at the end, provided that it is still of this version.
 	unread *version
+	// dated is the version of a file whose times the test has learned.
+	dated *version
 	// touched says that the test may have changed it, and replaced that nothing of what was there is left.
 	touched, replaced bool
 	// blind says that it was overwritten unseen, and removed that the test's last act on it was to delete it.
@@ -44,7 +44,7 @@ type note struct {
 
 // NewRecorder returns one that reads files until ctx ends.
 func NewRecorder(ctx context.Context, files *Files, private string) *Recorder {
-	return &Recorder{Threads: map[int]bool{}, ctx: ctx, files: files, private: private, notes: map[string]*note{}, folders: map[string]bool{}}
+	return &Recorder{threads: map[int]bool{}, ctx: ctx, files: files, private: private, notes: map[string]*note{}, folders: map[string]bool{}}
 }
 
 // Refuse keeps the test out of the cache for as long as its inputs stay the same.
@@ -93,6 +93,10 @@ func (r *Recorder) isOwn(dir string) bool { return r.inOwnFolder(dir + "/") }
 func (n *note) made() bool {
 	state, probed := n.seen[Probe]
 	return n.touched && probed && state == Absent
+}
+
+func (n *note) onlyProbed() bool {
+	return len(n.seen) == 1 && n.unread == nil && n.dated == nil && !n.touched
 }
 
 func (r *Recorder) look(s sight, look Look) *note {
@@ -152,6 +156,8 @@ func (r *Recorder) readNow(s sight, n *note) {
 func (r *Recorder) changed(path string, n *note) {
 	switch {
 	case r.result.Refusal != "":
+	case n.made():
+		r.result.Refusal = "it left " + path + ", which was not there before"
 	case n.touched:
 		r.result.Refusal = "it looked at " + path + " and then changed it"
 	default:
@@ -167,6 +173,8 @@ func (r *Recorder) Finish() *Footprint {
 			s = sight{path: path, err: fs.ErrNotExist} // another test may have the name by now
 		}
 		r.readNow(s, n)
+		_, read := n.seen[Read]
+		dated := n.dated != nil && !n.touched && !read
 		for look := range Device + 1 {
 			state, looked := n.seen[look]
 			if !looked {
@@ -175,15 +183,18 @@ func (r *Recorder) Finish() *Footprint {
 			if state != r.files.state(r.ctx, s, look) {
 				r.changed(path, n)
 			}
-			if _, read := n.seen[Read]; look != Probe || !read {
+			if look != Probe || !read && !dated {
 				r.result.Facts = append(r.result.Facts, Fact{Path: path, Look: look, State: state, Left: n.touched})
 			}
 		}
 		if n.blind && !s.absent() && (!s.isFile() || s.info.Mode()&0o200 == 0) {
 			r.changed(path, n) // it could not be overwritten once more
 		}
-		if n.touched && (!n.made() || !s.absent()) {
-			r.result.Facts = append(r.result.Facts, Fact{Path: path, Look: Read, State: r.files.state(r.ctx, s, Read), Left: true})
+		if dated || n.touched && (!n.made() || !s.absent()) {
+			r.result.Facts = append(r.result.Facts, Fact{Path: path, Look: Stat, State: r.files.state(r.ctx, s, Stat), Left: n.touched})
+		}
+		if dated && see(path).version() != *n.dated {
+			r.changed(path, n)
 		}
 	}
 	if r.ctx.Err() != nil {

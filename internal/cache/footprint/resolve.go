@@ -94,7 +94,7 @@ func (r *Recorder) inProc(name string, thread int) string {
 	if name == "self" || name == "thread-self" {
 		return strconv.Itoa(thread)
 	}
-	if pid, err := strconv.Atoi(name); err == nil && pid != 1 && !r.Threads[pid] { // the first tells of a container
+	if pid, err := strconv.Atoi(name); err == nil && pid != 1 && !r.hasThread(pid) { // the first tells of a container
 		r.Refuse("it looks at a process outside itself")
 	}
 	return name

@@ -51,7 +51,7 @@ func handlers() handlerTable {
 		unix.SYS_EXECVEAT:   func(c *call) { c.run(0, 1) },
 		unix.SYS_GETDENTS64: list,
 
-		unix.SYS_NEWFSTATAT: flagged(probe, 3), unix.SYS_STATX: flagged(probe, 2),
+		unix.SYS_NEWFSTATAT: flagged((*footprint.Recorder).Stat, 3), unix.SYS_STATX: flagged((*footprint.Recorder).Stat, 2),
 		unix.SYS_FACCESSAT: following(probe, 0, 1), unix.SYS_FACCESSAT2: flagged(probe, 3),
 		unix.SYS_READLINKAT: direct(probe, 0, 1), unix.SYS_CHDIR: following(probe, cwd, 0), unix.SYS_STATFS: following(probe, cwd, 0),
 		unix.SYS_GETXATTR: following(probe, cwd, 0), unix.SYS_LGETXATTR: direct(probe, cwd, 0), getxattrat: flagged(probe, 2),
@@ -77,6 +77,7 @@ func handlers() handlerTable {
 		unix.SYS_SOCKET: socket, unix.SYS_BIND: bind, unix.SYS_LISTEN: listen, unix.SYS_CONNECT: connect,
 		unix.SYS_ACCEPT: accept, unix.SYS_ACCEPT4: accept,
 		unix.SYS_SHMGET: share, unix.SYS_SEMGET: share, unix.SYS_MSGGET: share, unix.SYS_MQ_OPEN: share,
+		unix.SYS_KILL: signal, unix.SYS_RT_SIGQUEUEINFO: signal, unix.SYS_PIDFD_OPEN: signal,
 
 		unix.SYS_IO_URING_SETUP: func(c *call) {
 			// CMake's libuv makes a ring for its event loop, and opens no file through it.
@@ -105,6 +106,8 @@ var probeArguments = sync.OnceValue(func() map[int32]int {
 })
 
 func escape(c *call) { c.Refuse("it escapes tracing, by system call " + strconv.Itoa(int(c.number))) }
+
+func signal(c *call) { c.Signal(int(int32(c.arguments[0]))) }
 
 func list(c *call) { c.List(c.nameOf(0, "", true)) }
 

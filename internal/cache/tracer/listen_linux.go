@@ -113,7 +113,7 @@ func (t *Tracer) serve(c *call, handle func(*call)) (cue bool) {
 	defer t.mu.Unlock()
 	thread := int(c.thread)
 	if t.ctest == 0 && c.number == unix.SYS_EXECVE {
-		t.ctest = processOf(thread)
+		t.ctest, _ = footprint.ProcessOf(thread)
 	}
 	if thread == t.ctest {
 		if position, isCue := t.cueIn(c); isCue {
@@ -125,7 +125,8 @@ func (t *Tracer) serve(c *call, handle func(*call)) (cue bool) {
 		return false
 	}
 	if thread != t.ctest {
-		c.launched, c.Threads[thread] = true, true
+		c.launched = true
+		c.NoteThread(thread)
 	}
 	if handle == nil || c.arch != ownArch {
 		handle = escape
@@ -171,12 +172,4 @@ func (t *Tracer) Footprint(position int) *footprint.Footprint {
 	}
 	defer delete(t.finished, position)
 	return t.finished[position]
-}
-
-func processOf(thread int) int {
-	status, _ := os.ReadFile("/proc/" + strconv.Itoa(thread) + "/status") // it is waiting for us
-	_, rest, _ := strings.Cut(string(status), "\nTgid:\t")
-	digits, _, _ := strings.Cut(rest, "\n")
-	pid, _ := strconv.Atoi(digits)
-	return pid
 }

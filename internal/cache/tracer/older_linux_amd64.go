@@ -12,14 +12,14 @@ func olderProbes() []int32 { return []int32{unix.SYS_ACCESS, unix.SYS_STAT} }
 
 // olderHandlers are for the calls that later architectures do without.
 func olderHandlers() handlerTable {
-	probe, adjust := (*footprint.Recorder).Probe, (*footprint.Recorder).Adjust
+	probe, stat, adjust := (*footprint.Recorder).Probe, (*footprint.Recorder).Stat, (*footprint.Recorder).Adjust
 	create, remove := (*footprint.Recorder).Create, (*footprint.Recorder).Remove
 	return handlerTable{
 		unix.SYS_OPEN:     func(c *call) { c.open(cwd, 0, c.arguments[1]) },
 		unix.SYS_CREAT:    func(c *call) { c.open(cwd, 0, unix.O_CREAT|unix.O_TRUNC) },
 		unix.SYS_GETDENTS: list,
 
-		unix.SYS_STAT: following(probe, cwd, 0), unix.SYS_LSTAT: direct(probe, cwd, 0),
+		unix.SYS_STAT: following(stat, cwd, 0), unix.SYS_LSTAT: direct(stat, cwd, 0),
 		unix.SYS_ACCESS: following(probe, cwd, 0), unix.SYS_READLINK: direct(probe, cwd, 0),
 
 		unix.SYS_CHMOD: following(adjust, cwd, 0), unix.SYS_CHOWN: following(adjust, cwd, 0), unix.SYS_LCHOWN: direct(adjust, cwd, 0),

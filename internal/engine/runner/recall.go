@@ -47,10 +47,10 @@ func (p *pass) keepTrace(j *job, report node.Report) (stands bool) {
 	if report.Footprint != nil {
 		p.files.Cache.Record(test, report.Attempt, report.Footprint)
 	}
-	if report.Attempt.Status == result.Passed {
+	if report.Attempt.Status == result.Passed && (report.Footprint == nil || !report.Footprint.Hampered) {
 		return true
 	}
-	if j.fruitful = true; report.Attempt.Status != result.Skipped {
+	if j.fruitful = true; !report.Attempt.Status.OK() {
 		report.Attempt.Moot = "it was traced, and runs again untraced"
 		p.note(j, report.Test, *report.Attempt, nil)
 	}
