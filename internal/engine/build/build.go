@@ -113,7 +113,7 @@ func (t *Tree) configure(r Request, why string) error {
 	return err
 }
 
-// addMentioned adds what the needed programs name within themselves, as far as they are built.
+// addMentioned adds what the needed programs name within themselves, as far as they are built, and what the tests' small files name.
 func (t *Tree) addMentioned(n *need) {
 	if !slices.ContainsFunc(t.model.targets, func(other *target) bool { return other.runs() && !t.has(other, n) }) {
 		return
@@ -121,6 +121,12 @@ func (t *Tree) addMentioned(n *need) {
 	for _, needed := range closure(slices.Collect(maps.Keys(n.why))...) {
 		if needed.runs() {
 			n.add("which their programs name", t.model.mentioned(needed.artifacts[0])...)
+		}
+	}
+	const largestSettings = 64 << 10
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(n.given))) {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() <= largestSettings {
+			n.add("which their files name", t.model.mentioned(path)...)
 		}
 	}
 }

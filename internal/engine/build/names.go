@@ -49,9 +49,14 @@ func (m *model) meant(before, name string) (targets []*target) {
 	return targets
 }
 
+// pathsIn lists the parts of an argument or a variable that may be paths.
+func pathsIn(word string) []string {
+	return append(strings.FieldsFunc(word, func(r rune) bool { return r == '=' || r == ';' || r == filepath.ListSeparator }), word)
+}
+
 // named lists the targets whose files an argument or a variable names, for a test that works in dir.
 func (m *model) named(word, dir string) (targets []*target) {
-	for _, part := range append(strings.FieldsFunc(word, func(r rune) bool { return r == '=' || r == ';' || r == filepath.ListSeparator }), word) {
+	for _, part := range pathsIn(word) {
 		if strings.ContainsAny(part, `/\`) {
 			path := absolute(dir, part)
 			targets = append(targets, m.inFolder[path]...)
@@ -78,7 +83,7 @@ type mentions struct {
 	targets  []*target
 }
 
-// mentioned lists the targets whose files are named among the constants of a program or library, as by a macro that holds $<TARGET_FILE:>.
+// mentioned lists the targets whose files are named in a file, or among the constants of a program or library, as by $<TARGET_FILE:>.
 func (m *model) mentioned(path string) []*target {
 	info, err := os.Stat(path)
 	if err != nil {
@@ -89,7 +94,12 @@ func (m *model) mentioned(path string) []*target {
 	}
 	var targets []*target
 	text := constants(path)
-	// A bare word is too likely to be chance.
+	// A bare word is too likely to be chance, unless it is a whole string.
+	for word := range bytes.SplitSeq(text, []byte{0}) {
+		if m.products[string(word)] != nil {
+			targets = append(targets, m.meant("", string(word))...)
+		}
+	}
 	for _, mark := range []string{"/", ".so", ".dylib", ".dll", ".exe"} {
 		for at := 0; ; {
 			next := bytes.Index(text[at:], []byte(mark))
@@ -118,7 +128,7 @@ func constants(path string) (text []byte) {
 	file, err := elf.Open(path)
 	if err != nil {
 		text, _ = os.ReadFile(path) // what cannot be read cannot be started either
-		return text
+		return append(text, '\n')   // which ends the last name
 	}
 	defer file.Close()
 	if section := file.Section(".rodata"); section != nil {

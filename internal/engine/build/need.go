@@ -14,6 +14,8 @@ type need struct {
 	unknown string
 	// why gives the first reason for which each target was wanted.
 	why map[*target]string
+	// given are the paths that the tests' words may mean.
+	given []string
 }
 
 func (n *need) add(why string, targets ...*target) {
@@ -77,6 +79,9 @@ func (m *model) addTests(n *need, tests *Tests) {
 			if !words[use{word, test.Dir}] {
 				words[use{word, test.Dir}] = true
 				n.add(why, m.named(word, test.Dir)...)
+				for _, path := range pathsIn(word) {
+					n.given = append(n.given, absolute(test.Dir, path))
+				}
 			}
 		}
 		if declared := m.declared[test.Name]; slices.Contains(declared, nil) {
