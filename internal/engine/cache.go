@@ -11,6 +11,7 @@ import (
 	"ctestrun/internal/cache/footprint"
 	"ctestrun/internal/cache/tracer"
 	"ctestrun/internal/disk/fingerprint"
+	"ctestrun/internal/report"
 	"ctestrun/internal/report/history"
 )
 
@@ -30,8 +31,8 @@ func (c *call) files() *footprint.Files {
 		c.caching = caching{stores: map[string]*cache.Store{}, uses: map[string]cache.Use{}}
 		c.caching.files = &footprint.Files{Prints: fingerprint.Open(filepath.Join(stateDir(c.Suites[0].TestDir), "digests.json"))}
 		for _, suite := range c.Suites {
-			for _, report := range []string{suite.JUnit, c.HTML, c.Trace, c.JSON} {
-				c.caching.files.Reports = append(c.caching.files.Reports, filepath.Base(report))
+			for _, path := range []string{suite.JUnit, c.HTML, c.Trace, c.JSON} {
+				c.caching.files.Unlisted = append(c.caching.files.Unlisted, report.Companions(filepath.Base(path))...)
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"ctestrun/internal/disk/atomicfile"
 	"ctestrun/internal/junit"
 	"ctestrun/internal/result"
 	"ctestrun/internal/result/fault"
@@ -119,6 +120,11 @@ func passPath(report string, retries bool) string {
 		prefix = "retry-"
 	}
 	return filepath.Join(filepath.Dir(report), prefix+filepath.Base(report)+".intermediate")
+}
+
+// Companions are the files that a run makes and removes beside a report.
+func Companions(report string) []string {
+	return []string{atomicfile.LockOf(report), passPath(report, false), passPath(report, true)}
 }
 
 func removePasses(report string) {

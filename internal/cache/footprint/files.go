@@ -15,7 +15,6 @@ import (
 	"syscall"
 	"time"
 
-	"ctestrun/internal/disk/atomicfile"
 	"ctestrun/internal/disk/fingerprint"
 )
 
@@ -25,8 +24,8 @@ const largeFile = 32 << 20
 // Files tells the state of paths, and reads each version of a file once. Goroutines may share it.
 type Files struct {
 	Prints *fingerprint.Cache
-	// Reports are the names of the run's own. Their locks are in no listing, or a dry run would see another.
-	Reports []string
+	// Unlisted are the names that come and go with a run of ours. A dry run would see them otherwise.
+	Unlisted []string
 
 	sums, interpreters sync.Map // of string, by version
 }
@@ -108,7 +107,7 @@ func (f *Files) listing(dir string) string {
 	}
 	hash := sha256.New()
 	for _, entry := range entries {
-		if locked, isLock := atomicfile.Locked(entry.Name()); !isLock || !slices.Contains(f.Reports, locked) {
+		if !slices.Contains(f.Unlisted, entry.Name()) {
 			fmt.Fprint(hash, entry.Name(), "/", uint32(entry.Type()), "/")
 		}
 	}

@@ -32,13 +32,16 @@ func Lock(ctx context.Context, path string) (unlock func(), err error) {
 func TryLock(path string) (unlock func(), ok bool, err error) {
 	target, err := resolve(path)
 	if err == nil {
-		unlock, ok, err = tryLock(beside(target, "lock"))
+		unlock, ok, err = tryLock(LockOf(target))
 	}
 	if err != nil {
 		return nil, false, fmt.Errorf("cannot lock %s: %w", path, withoutPath(err))
 	}
 	return unlock, ok, nil
 }
+
+// LockOf is the lock file for a path that is no link.
+func LockOf(path string) string { return beside(path, "lock") }
 
 // Locked returns the name of the file that a lock file of this name is for.
 func Locked(lockName string) (name string, isLock bool) {
