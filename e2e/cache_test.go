@@ -35,7 +35,7 @@ func looking(t *rapid.T) string {
 }
 
 func changing(t *rapid.T) string {
-	return shellLine(t, `printf 'TEXT\n' >P`, `printf 'TEXT\n' >P`, `printf 'TEXT\n' >>P`, "cat Q >t; mv -T t P", "cp Q P", "mv -T Q P", "rm -rf P", "mkdir P", "touch P",
+	return shellLine(t, `printf 'TEXT\n' >P`, `printf 'TEXT\n' >out`, `printf 'TEXT\n' >out`, `printf 'TEXT\n' >P`, `printf 'TEXT\n' >>P`, "cat Q >t; mv -T t P", "cp Q P", "mv -T Q P", "rm -rf P", "mkdir P", "touch P",
 		"rm -rf P; mkdir P; echo good >P/a", "ln -sfn Q P", "ln Q P", "chmod 755 P", "chmod 644 P", "mkdir t; cp Q t; cat t/*; rm -r t", "mv -T P t; cat t t/a; mv -T t P")
 }
 
