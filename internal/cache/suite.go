@@ -213,6 +213,9 @@ func (s *Suite) Record(test int, attempt *result.Attempt, seen *footprint.Footpr
 	e := entry{Name: s.name(test), Definition: s.definitions[test], Setting: s.setting, Refusal: seen.Refusal, Lasting: seen.Lasting}
 	if attempt.Status != result.Passed && !e.Lasting {
 		e.Refusal, e.Lasting = "it did not pass with these inputs when it was traced", true
+		if attempt.Status == result.Skipped {
+			e.Refusal = "it skips itself, and only a pass is kept"
+		}
 	}
 	if e.Refusal == "" {
 		e.Output, e.Batched = attempt.Output, attempt.Batched

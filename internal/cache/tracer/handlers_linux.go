@@ -120,7 +120,7 @@ func (c *call) open(folder, path int, flags uint64) {
 	act := (*footprint.Recorder).Read
 	switch {
 	case has(unix.O_PATH), has(unix.O_DIRECTORY):
-		act = (*footprint.Recorder).Probe
+		act = (*footprint.Recorder).Stat // fstat, which we do not see, may follow
 	case has(unix.O_CREAT | unix.O_EXCL):
 		act = (*footprint.Recorder).Create
 	case has(unix.O_CREAT | unix.O_TRUNC):
