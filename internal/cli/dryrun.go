@@ -78,6 +78,9 @@ func describeTest(test *ctest.Test, rules *plan.Rules) string {
 	if test.Processors > 1 {
 		line += fmt.Sprintf("  (%d processors)", test.Processors)
 	}
+	if rules.Memory > 0 {
+		line += fmt.Sprintf("  (%s)", rules.Memory)
+	}
 	if rules.Batch != "" {
 		line += "  (batched)"
 	}

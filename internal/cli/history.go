@@ -35,7 +35,8 @@ func newHistoryCommand() *cobra.Command {
 		Use:   "history [PATTERN]",
 		Short: "Show the flakiest tests, the slowest, and those that became slower",
 		Long: `Show what recent runs have taught: the tests that most often passed only on a
-retry, those that take longest, and those that became slower.
+retry, those that take longest, those that became slower, and those that need
+the most memory.
 
 PATTERN narrows them by name, as -R does.`,
 		Example: `  ctestrun history --test-dir build
@@ -119,6 +120,9 @@ func writeTrends(out *bytes.Buffer, path string, trends history.Trends) {
 	writeTrendTable(out, "Became slower", "before\tnow\tchange\ttrend", trends.Slower, func(t history.Trend) string {
 		return fmt.Sprintf("%s\t%s\t%.1fx\t%s", trendTime(t.Before), trendTime(t.Now), t.Now.Seconds()/t.Before.Seconds(), sparkline(t.Durations))
 	})
+	if len(trends.Largest) > 0 {
+		writeTrendTable(out, "Largest", "memory", trends.Largest, func(t history.Trend) string { return t.Memory.String() })
+	}
 }
 
 // writeTrendTable puts the name last, so that a long one cannot push the figures out of sight.

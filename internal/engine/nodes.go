@@ -15,6 +15,7 @@ import (
 	"ctestrun/internal/engine/runner"
 	"ctestrun/internal/node"
 	"ctestrun/internal/node/gpu"
+	"ctestrun/internal/node/memory"
 	"ctestrun/internal/node/slurm"
 	"ctestrun/internal/proc"
 	"ctestrun/internal/result"
@@ -55,8 +56,8 @@ func (r *run) findNodes() error {
 	}
 	pool, err := gpu.Find(r.Stop, r.gpuRequest())
 	if err == nil {
-		local := &node.Local{Keeper: r.Keeper, Self: r.Self, Scratch: private, Reports: r.machines.reports, Files: r.files()}
-		r.addNode(&runner.Node{CPUs: cores(), MostJobs: proc.MostAtOnce(), Send: local.Send}, pool)
+		local := &node.Local{Keeper: r.Keeper, Self: r.Self, Scratch: private, Reports: r.machines.reports, Files: r.files(), Memory: memory.Here()}
+		r.addNode(&runner.Node{CPUs: cores(), Memory: local.Memory.Room, MostJobs: proc.MostAtOnce(), Send: local.Send}, pool)
 	}
 	return err
 }
@@ -133,7 +134,7 @@ func (r *run) startWorkers() error {
 	}
 	var sizes []string
 	for _, remote := range remotes {
-		r.addNode(&runner.Node{Name: remote.Name, CPUs: remote.CPUs, Send: remote.Send}, remote.GPUs)
+		r.addNode(&runner.Node{Name: remote.Name, CPUs: remote.CPUs, Memory: func() result.Bytes { return remote.Memory }, Send: remote.Send}, remote.GPUs)
 		sizes = append(sizes, fmt.Sprintf("%s (%d)", remote.Name, remote.CPUs))
 	}
 	r.notice(fmt.Sprintf("Slurm job %s has these nodes (and CPUs): %s", m.job.ID, strings.Join(sizes, ", ")))

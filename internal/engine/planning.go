@@ -62,9 +62,11 @@ func (c *call) plan(ctx context.Context, chooser chooser, tree *ctest.Tree, done
 		rules.Class = sel.classes[listed]
 		effect := suite.EffectOn(test, rules.Class)
 		rules.Estimate = cmp.Or(sel.estimate(past, test, rules.Class, effect.Estimate), costs[test.Name])
+		key := history.Key{Suite: suite.Name, Name: test.Name, Class: rules.Class}
+		rules.Memory = past.Memory(key)
 		// Under a limit on the load there may never be room for more than the project has asked for.
 		if test.Processors == 0 && test.Number > 0 && tree.Options.TestLoad == 0 {
-			test.Processors = past.Processors(history.Key{Suite: suite.Name, Name: test.Name, Class: rules.Class}, cores())
+			test.Processors = past.Processors(key, cores())
 		}
 		c.applyRules(suite, &effect, test, rules)
 		mayBatch[i] = *effect.Batch

@@ -7,6 +7,7 @@ import (
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/engine/sched"
 	"ctestrun/internal/engine/steps"
+	"ctestrun/internal/node/memory"
 	"ctestrun/internal/report/history"
 )
 
@@ -108,7 +109,8 @@ func (c *call) previewCache(sel *Selection) (note string) {
 // Order lists the plan's tests from the most urgent to the least, and says why some were moved forward.
 func (sel *Selection) Order() (tests []int, early map[int]string) {
 	p, early := sel.Plan, map[int]string{}
-	s := sched.New(sched.Pass{Plan: p, Tests: p.Runnable(), Nodes: []sched.Node{{Slots: sel.Suite.Parallel}}, Batch: true, Cache: true})
+	here := sched.Node{Slots: sel.Suite.Parallel, Memory: memory.Here().Room()}
+	s := sched.New(sched.Pass{Plan: p, Tests: p.Runnable(), Nodes: []sched.Node{here}, Batch: true, Cache: true})
 	for _, test := range s.Ranking() {
 		switch suspect, moved := s.Early(test); {
 		case !moved:

@@ -71,6 +71,7 @@ type attemptNote struct {
 	Moot     string          `json:"moot,omitempty"`
 	MayFail  bool            `json:"mayFail,omitempty"`
 	CPU      [2]int          `json:"cpu,omitzero"` // used and waited, in thousandths of a core
+	Memory   result.Bytes    `json:"peakBytes,omitempty"`
 	Metrics  []result.Metric `json:"metrics,omitempty"`
 	Stacks   string          `json:"stacks,omitempty"`
 	// Message and Output are set only where no element holds them.
@@ -155,7 +156,7 @@ func noteCase(test *result.Test, l layout, keep allowance) caseNote {
 func noteAttempt(a *result.Attempt) attemptNote {
 	note := attemptNote{
 		Kind: a.Kind, Start: micros(a.Start), Duration: a.Duration.Microseconds(), Retry: a.Retry, Node: a.Node,
-		Batched: a.Batched, Cached: a.Cached, Moot: a.Moot, MayFail: a.MayFail,
+		Batched: a.Batched, Cached: a.Cached, Moot: a.Moot, MayFail: a.MayFail, Memory: a.Memory,
 		CPU: [2]int{int(math.Round(a.CPU.Used * 1000)), int(math.Round(a.CPU.Waited * 1000))},
 	}
 	if a.Status != result.Passed {
@@ -174,7 +175,7 @@ func (n *attemptNote) attempt() result.Attempt {
 		Status: n.Status, Kind: n.Kind, Message: n.Message, Output: n.Output, Stacks: n.Stacks,
 		Start: instant(n.Start), Duration: time.Duration(n.Duration) * time.Microsecond,
 		Retry: n.Retry, Node: n.Node, Batched: n.Batched, Cached: n.Cached, Moot: n.Moot, MayFail: n.MayFail, Metrics: n.Metrics,
-		CPU: result.CPU{Used: float64(n.CPU[0]) / 1000, Waited: float64(n.CPU[1]) / 1000},
+		CPU: result.CPU{Used: float64(n.CPU[0]) / 1000, Waited: float64(n.CPU[1]) / 1000}, Memory: n.Memory,
 	}
 	if n.Status == "" {
 		a.Status = result.Passed

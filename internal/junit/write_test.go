@@ -92,6 +92,7 @@ func anyRuns() *rapid.Generator[*result.Run] {
 			a.Stacks = optional.Draw(t, "stacks")
 		}
 		if rarely.Draw(t, "measured") {
+			a.Memory = 3 * result.GiB
 			a.CPU, a.Metrics = result.CPU{Used: 1.25, Waited: 0.5}, []result.Metric{{Name: text.Draw(t, "metric"), Value: 1e-7}}
 		}
 		return a

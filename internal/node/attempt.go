@@ -11,6 +11,7 @@ import (
 	"ctestrun/internal/command/check"
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/node/batch"
+	"ctestrun/internal/node/memory"
 	"ctestrun/internal/proc"
 	"ctestrun/internal/result"
 )
@@ -25,7 +26,11 @@ type attempt struct {
 	// main is the test's own process, or if that has gone, the one that keeps its output open.
 	main    proc.Child
 	meter   *proc.Meter
+	peak    *memory.Peak
 	sampled time.Time
+	// offspring are its processes as of the time surveyed.
+	offspring []int
+	surveyed  time.Time
 	// limit counts from since, where it is ours to keep.
 	limit   time.Duration
 	since   time.Time
@@ -123,6 +128,7 @@ func (j *job) Judged(verdict result.Attempt) {
 	_, _ = j.log.WriteString(verdict.Output) // flushing it says what is wrong
 	ctest.LogEnd(j.log, test, &verdict)
 	verdict.Output = current.output.Text(verdict.Status.OK()) + verdict.Output
+	j.nameKill(&verdict)
 	j.noteUnexplained(&verdict)
 	if j.current = nil; j.batch != nil {
 		j.batch.finish(verdict)
@@ -204,23 +210,6 @@ func (a *attempt) clock(verdict *result.Attempt) {
 	// If ours is the shorter, we read the announcement late.
 	verdict.Start = a.start.Add(min(0, measured-verdict.Duration))
 	if a.meter != nil {
-		verdict.CPU = a.meter.CPU()
-	}
-}
-
-// measure samples the CPU demand of a longer test.
-func (j *job) measure() {
-	const longer = 200 * time.Millisecond
-	a := j.current
-	if a == nil || time.Since(a.start) < longer || time.Since(a.sampled) < min(time.Since(a.start)/10, 2*time.Second) {
-		return
-	}
-	if a.meter == nil {
-		if main, found := j.process.Writer(); found {
-			a.main, a.meter = main, proc.NewMeter(main.PID)
-		}
-	}
-	if a.sampled = time.Now(); a.meter != nil {
-		a.meter.Sample()
+		verdict.CPU, verdict.Memory = a.meter.CPU(), a.peak.Bytes()
 	}
 }

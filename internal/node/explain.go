@@ -98,9 +98,15 @@ func (j *job) explainExits() {
 		return
 	}
 	for test, code := range j.dir.ExitCodes() {
-		if j.unexplained[test] {
-			j.report(Report{Kind: Explained, Test: test, Text: proc.Exit{Code: code}.String()})
+		if !j.unexplained[test] {
+			continue
 		}
+		found := Report{Kind: Explained, Test: test, Text: proc.Exit{Code: code}.String()}
+		if j.diedForMemory(found.Text) {
+			found.Text, found.Attempt = killedForMemory+": "+found.Text, &result.Attempt{Kind: result.KindOutOfMemory}
+			j.killed = append(j.killed, test)
+		}
+		j.report(found)
 	}
 }
 

@@ -63,6 +63,9 @@ type job struct {
 	hung         bool // there have been some
 	// unexplained holds the positions of failures that need their exit code.
 	unexplained map[int]bool
+	// kills is the machine's count of kills for memory before the job began, and killed holds the positions of its own.
+	kills  int64
+	killed []int
 	// attached says that ctest would be slow to end by itself, which a recall spares it.
 	attached bool
 
@@ -123,6 +126,7 @@ func (j *job) run() (err error) {
 		case <-j.process.Done():
 			j.pipe.catchUp(j.stream)
 			j.explainExits()
+			j.explainKills()
 			if err = j.account(j.process.Wait()); err == nil && j.hung {
 				j.report(Report{Kind: Vacated}) // other tests need not wait for the stacks
 			}
@@ -163,6 +167,7 @@ func (j *job) start() (err error) {
 		return err
 	}
 	j.stream, j.log = j.dir.Stream(j), bufio.NewWriterSize(logFile(j.Log), 64<<10)
+	j.kills = j.node.Memory.Kills()
 	j.process, err = start(proc.Spec{
 		Argv: j.dir.Command(time.Now()), Dir: j.path, Env: j.dir.Environment(), Stdout: j.pipe.input, Stderr: j.pipe.input, CPUs: j.CPUs,
 	})
@@ -260,6 +265,8 @@ func (j *job) dismissIfIdle() {
 func (j *job) account(exit proc.Exit) (err error) {
 	switch {
 	case j.dismissed || j.cutOff != "":
+	case exit.Signal != 0 && j.diedForMemory(exit.String()):
+		err = errors.New("ctest was " + killedForMemory)
 	case exit.Signal != 0:
 		err = fmt.Errorf("ctest failed in a way that no test explains (%s)", exit)
 	case j.current != nil && !j.current.launched && j.runs > 0:

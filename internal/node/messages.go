@@ -65,7 +65,7 @@ const (
 	Started   ReportKind = iota + 1 // Test
 	Printed                         // Test, Text
 	Finished                        // Test, Attempt, Cases, Again, Footprint
-	Explained                       // Test, Text, Stacks: more about its latest failure
+	Explained                       // Test, Text, Stacks, and of Attempt the Kind and Memory: more about its latest failure
 	Returned                        // Tests: this job will not run them
 	Alone                           // Test, and Attempt and Footprint if it ran: a batch cannot judge it
 	Remarked                        // Text: something that the user should know

@@ -4,9 +4,11 @@ import (
 	"math"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"ctestrun/internal/cache/footprint"
 	"ctestrun/internal/node/batch"
+	"ctestrun/internal/node/memory"
 	"ctestrun/internal/proc"
 	"ctestrun/internal/proc/stack"
 )
@@ -17,11 +19,14 @@ type Local struct {
 	Self    string // the path of ctestrun
 	Scratch string // a private folder
 	Reports chan<- Report
+	Memory  *memory.Machine
 	Files   *footprint.Files // for jobs that are traced
 
 	jobs    sync.Map // of *job, by id
 	batcher batch.Batcher
 	stacks  stack.Reader
+	// nextSurvey is when a job may next look for its orphans, in nanoseconds from 1970.
+	nextSurvey atomic.Int64
 }
 
 // Send carries out an order. It never waits for a report to be read.

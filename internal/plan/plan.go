@@ -36,6 +36,7 @@ type Rules struct {
 	// Class tells apart tests that share a name.
 	Class     string
 	Estimate  time.Duration // 0 if unknown
+	Memory    result.Bytes  // its peak, 0 if little or unknown
 	Suspicion Suspicion
 	Retries   int
 	// MayFail keeps a failure from failing the run. FailOnFlaky replaces the run's policy, unless it is nil.

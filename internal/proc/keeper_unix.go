@@ -41,6 +41,7 @@ type Process struct {
 	keeper *Keeper
 	done   chan struct{}
 	exit   Exit
+	state  *os.ProcessState
 	// reached holds all that tree has found, so that Kill reaches those that
 	// Terminate made orphans. The keeper's starting lock guards it.
 	reached map[identity]bool
@@ -101,6 +102,7 @@ func (k *Keeper) Start(spec Spec) (*Process, error) {
 
 	go func() {
 		p.exit = Await(cmd)
+		p.state = cmd.ProcessState
 		k.starting.Lock()
 		delete(k.running, pid)
 		k.starting.Unlock()

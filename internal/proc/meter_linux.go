@@ -3,6 +3,7 @@ package proc
 import (
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"ctestrun/internal/result"
@@ -30,23 +31,24 @@ func NewMeter(pid int) *Meter {
 	return &Meter{root: root.identity, began: root.started(), threads: map[int]schedule{}}
 }
 
-// Sample reads the counters. It changes nothing once the process has exited.
-func (m *Meter) Sample() {
+// Sample reads the counters, and returns the processes that it found. It changes nothing once the first has exited.
+func (m *Meter) Sample() (pids []int) {
 	root, ok := inspect(m.root.pid)
 	if !ok || root.identity != m.root || root.dead {
-		return
+		return nil
 	}
 	var charged time.Duration
 	// Parents come first, so a child that is reaped meanwhile is not charged twice.
 	for _, process := range takeCensus().trees([]member{root}) {
 		_, used, _ := parseStat(readProc(procPath(process.pid, "stat")))
-		charged += used
+		charged, pids = charged+used, append(pids, process.pid)
 		for _, thread := range numberedIn(procPath(process.pid, "task")) {
 			m.record(thread, readProc(procPath(process.pid, "task/"+strconv.Itoa(thread)+"/schedstat")))
 		}
 	}
 	m.charged = max(m.charged, charged)
 	m.elapsed = time.Since(m.began)
+	return pids
 }
 
 func (m *Meter) record(thread int, schedstat string) {
@@ -74,4 +76,12 @@ func (m *Meter) CPU() result.CPU {
 		Used:   max(m.total.ran, m.charged).Seconds() / m.elapsed.Seconds(),
 		Waited: m.total.waited.Seconds() / m.elapsed.Seconds(),
 	}
+}
+
+// Largest waits for the process, and returns the most that was resident in it or in any one descendant that was waited for.
+func (p *Process) Largest() result.Bytes {
+	if <-p.done; p.state == nil {
+		return 0
+	}
+	return result.Bytes(p.state.SysUsage().(*syscall.Rusage).Maxrss) << 10
 }

@@ -11,7 +11,10 @@ type Meter struct{}
 func NewMeter(int) *Meter { return &Meter{} }
 
 // Sample does nothing.
-func (*Meter) Sample() {}
+func (*Meter) Sample() []int { return nil }
 
 // CPU is zero.
 func (*Meter) CPU() result.CPU { return result.CPU{} }
+
+// Largest is unknown.
+func (*Process) Largest() result.Bytes { return 0 }

@@ -1,6 +1,9 @@
 package result
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // EventKind names what happened.
 type EventKind string
@@ -14,7 +17,7 @@ const (
 	TestOutput    EventKind = "test-output"    // Test; Text: a line. Sent only with --verbose
 	TestReturned  EventKind = "test-returned"  // Test: it is no longer running and waits for another turn
 	TestFinished  EventKind = "test-finished"  // Test; Attempt. It need not have started
-	TestExplained EventKind = "test-explained" // Test; Count: an attempt's place, from 0; Attempt: its new Message and Stacks
+	TestExplained EventKind = "test-explained" // Test; Count: an attempt's place, from 0; Attempt: its new Message and Stacks, and Kind and Memory if any
 	TestMooted    EventKind = "test-mooted"    // Test; Retry; Text: why its passes in that retry do not count
 	StepStarted   EventKind = "step-started"   // Text: its name
 	StepOutput    EventKind = "step-output"    // Step, with only its name; Text: a line
@@ -70,6 +73,7 @@ func (r *Run) Apply(e Event) {
 	case TestExplained:
 		a := &r.Tests[e.Test].Attempts[e.Count]
 		a.Message, a.Stacks = e.Attempt.Message, e.Attempt.Stacks
+		a.Kind, a.Memory = cmp.Or(e.Attempt.Kind, a.Kind), max(e.Attempt.Memory, a.Memory)
 	case TestMooted:
 		for i := range r.Tests[e.Test].Attempts {
 			if a := &r.Tests[e.Test].Attempts[i]; a.Retry == e.Retry && a.Status == Passed {

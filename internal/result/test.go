@@ -29,6 +29,7 @@ const (
 	KindTimeout      = "Timeout"
 	KindCrash        = "Crash"
 	KindCommandCrash = "Crashed"
+	KindOutOfMemory  = "OutOfMemory"
 	KindSkipped      = "Skipped"
 	KindDisabled     = "Disabled"
 	KindUnmet        = "UnmetRequirement"
@@ -52,6 +53,8 @@ type Attempt struct {
 	Cached  bool     `json:"cached,omitempty"`
 	Metrics []Metric `json:"metrics,omitempty"`
 	CPU     CPU      `json:"cpu,omitzero"`
+	// Memory is the most that a longer test's processes held together, or those of its batch. It is 0 where nothing was measured.
+	Memory Bytes `json:"peakBytes,omitempty"`
 	// Stacks says where a test hung or crashed, as lines of text. Those of the project's own frames begin with OwnFrame.
 	Stacks string `json:"stacks,omitempty"`
 	// Moot says why the attempt leaves the test's verdict as it was.

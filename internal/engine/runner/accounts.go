@@ -54,15 +54,16 @@ func (s *suite) finish(index int, attempt result.Attempt) {
 }
 
 // explain adds to an attempt what was found out after it had ended.
-func (s *suite) explain(test, attempt int, text, stacks string) {
-	if s.kept += len(stacks); s.kept > failedOutputBudget {
-		stacks = phrase.Clip(stacks, failedOutputFloor)
+func (s *suite) explain(test, attempt int, found result.Attempt) {
+	if s.kept += len(found.Stacks); s.kept > failedOutputBudget {
+		found.Stacks = phrase.Clip(found.Stacks, failedOutputFloor)
 	}
 	a := &s.record(test).Attempts[attempt]
-	if a.Message != result.KindFailed || text == "" {
-		text = strings.TrimSuffix(a.Message+", "+text, ", ")
+	if a.Message != result.KindFailed || found.Message == "" {
+		found.Message = strings.TrimSuffix(a.Message+", "+found.Message, ", ")
 	}
-	s.Emit(result.Event{Kind: result.TestExplained, Test: s.first + test, Count: attempt, Attempt: &result.Attempt{Message: text, Stacks: cmp.Or(stacks, a.Stacks)}})
+	found.Stacks = cmp.Or(found.Stacks, a.Stacks)
+	s.Emit(result.Event{Kind: result.TestExplained, Test: s.first + test, Count: attempt, Attempt: &found})
 }
 
 // finishCases records the cases of a command as tests of their own.

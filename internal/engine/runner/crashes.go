@@ -74,7 +74,7 @@ func (s *suite) explainCrashes(runnable []int) {
 	found := s.reproduce(chosen, limit)
 	for _, c := range crashes {
 		if rerun := found[c.test].Outcome(); rerun.Stacks != "" && slices.Contains(chosen, c) {
-			s.explain(c.test, c.attempt, rerun.Message, rerun.Stacks)
+			s.explain(c.test, c.attempt, result.Attempt{Message: rerun.Message, Stacks: rerun.Stacks})
 		} else {
 			s.Emit(result.Event{Kind: result.Notice, Text: "not every crash has a stack: only a few quick tests are run again for one"})
 		}

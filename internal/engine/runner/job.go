@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -135,7 +136,9 @@ func (p *pass) take(ctx context.Context, report node.Report) {
 		p.judge(ctx, j, report)
 	case report.Kind == node.Explained:
 		if attempt, ran := j.noted[report.Test]; ran {
-			p.explain(j.Tests[report.Test], attempt, report.Text, report.Stacks)
+			found := *cmp.Or(report.Attempt, &result.Attempt{})
+			found.Message, found.Stacks = report.Text, report.Stacks
+			p.explain(j.Tests[report.Test], attempt, found)
 		}
 	case report.Kind == node.Alone:
 		p.isolate(j, report.Test, report.Attempt)

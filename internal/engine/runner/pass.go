@@ -84,6 +84,7 @@ func (s *suite) newPass(what sched.Pass, retry int, cleaning bool) *pass {
 // offers are the nodes as the scheduler sees them. A retry has one slot in all.
 func (s *suite) offers(retry int) (offers []sched.Node) {
 	first := slices.IndexFunc(s.Nodes, func(n *Node) bool { return !n.lost })
+	large := slices.ContainsFunc(s.plan.Rules, func(rules plan.Rules) bool { return rules.Memory > 0 })
 	for i, n := range s.Nodes {
 		offer := sched.Node{Slots: cmp.Or(s.plan.Parallel, n.CPUs, 1), CPUs: n.CPUs, GPUs: n.resourceIDs(), Resources: s.plan.Resources}
 		offer.Slots = min(offer.Slots, cmp.Or(n.MostJobs, offer.Slots))
@@ -91,6 +92,9 @@ func (s *suite) offers(retry int) (offers []sched.Node) {
 			offer.Slots = 0
 		} else if retry > 0 {
 			offer.Slots = 1
+		}
+		if large && !n.lost {
+			offer.Memory = n.Memory()
 		}
 		if generated := s.generated[n]; generated != nil {
 			offer.Resources = generated
@@ -174,6 +178,7 @@ func (p *pass) dispatch(ctx context.Context) {
 		p.askForToken()
 		next := p.sched.Next(time.Since(p.began))
 		if next == nil {
+			p.tellOfMemory()
 			return
 		}
 		if next.Cache == plan.Recalled {
@@ -181,6 +186,13 @@ func (p *pass) dispatch(ctx context.Context) {
 		} else {
 			p.send(next)
 		}
+	}
+}
+
+func (p *pass) tellOfMemory() {
+	if room := p.sched.ShortOfMemory(); room > 0 && !p.toldOfMemory {
+		p.toldOfMemory = true
+		p.Emit(result.Event{Kind: result.Notice, Text: "tests wait for memory: by their earlier peaks, more at once would not fit in " + room.String()})
 	}
 }
 

@@ -21,6 +21,8 @@ import (
 type Node struct {
 	Name string // empty unless the run spans machines
 	CPUs int
+	// Memory tells what tests may use from now on, or 0.
+	Memory func() result.Bytes
 	// MostJobs bounds its parallel level, unless it is 0.
 	MostJobs int
 	GPUs     gpu.Pool
@@ -44,6 +46,8 @@ type Runner struct {
 
 	lastJob int
 	kept    int // bytes of output in Record
+	// toldOfMemory is set once the run has said that tests wait for it.
+	toldOfMemory bool
 }
 
 // Files are the folders in which a suite's jobs may leave things. Without Logs no log is kept, and without Artifacts none of those.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"ctestrun/internal/plan"
+	"ctestrun/internal/result"
 )
 
 // kind is what a test needs in order to start.
@@ -22,6 +23,7 @@ type kind struct {
 type shape struct {
 	cache                  plan.CacheUse
 	processors, gpus       int
+	memory                 result.Bytes
 	serial, pinned         bool
 	demands, quotas, batch string
 }
@@ -29,7 +31,7 @@ type shape struct {
 func (s *Scheduler) kind(test int) kind {
 	t, rules := &s.plan.Tests[test], &s.plan.Rules[test]
 	k := kind{shape: shape{processors: max(1, t.Processors), gpus: 1, serial: t.Serial, pinned: t.Pinned, batch: s.tasks[test].batch}}
-	k.locks, k.unit = strings.Join(t.Locks, "\x00"), s.unit(test)
+	k.locks, k.unit, k.memory = strings.Join(t.Locks, "\x00"), s.unit(test), s.need(test)
 	if k.cache = s.tasks[test].cache; k.cache == plan.Recalled {
 		k.batch = ""
 	}
@@ -60,6 +62,9 @@ func (s *Scheduler) kind(test int) kind {
 func (s *Scheduler) Next(elapsed time.Duration) *Job {
 	if s.origin == nil && s.tasks[s.prepared].state == finished {
 		s.origin = &elapsed
+	}
+	for _, n := range s.nodes {
+		n.memory.waiting = false
 	}
 	if !s.mayStart() {
 		return nil
@@ -108,8 +113,12 @@ func (s *Scheduler) place(test int, leaving func(lock string, holder *Job) bool)
 		if n.slots-n.busy <= room || !n.hasRoom(k) || !k.allows(i) || slices.ContainsFunc(t.Locks, locked) || slices.ContainsFunc(quotas, n.isSpent) {
 			continue
 		}
-		if job, free := n.allot(t, k); free {
+		switch job, free := n.allot(t, k); {
+		case !free || !s.suffices(n, k):
+		case n.admits(k.memory):
 			job.Node, job.quotas, best, room = i, quotas, job, n.slots-n.busy
+		case leaving == nil:
+			n.memory.await(k.memory)
 		}
 	}
 	return best

@@ -21,6 +21,7 @@ const (
 type node struct {
 	Node
 	slots, busy int // a lost node has no slots
+	memory      memory
 	locks       map[string]*Job
 	quotas      map[plan.Quota]int // how many jobs hold each
 	used        ctest.Resources
@@ -35,7 +36,7 @@ type node struct {
 func newNode(offer Node, p *plan.Plan, loadLimit int) *node {
 	n := &node{
 		Node: offer, slots: offer.Slots, locks: map[string]*Job{}, used: ctest.Resources{}, all: ctest.Resources{seats: {}, cpus: {}},
-		quotas: map[plan.Quota]int{}, perGPU: max(1, p.TestsPerGPU), loadLimit: loadLimit, load: -1,
+		quotas: map[plan.Quota]int{}, perGPU: max(1, p.TestsPerGPU), loadLimit: loadLimit, load: -1, memory: newMemory(offer),
 	}
 	for _, id := range n.GPUs {
 		n.all[seats][id] = n.perGPU
@@ -107,7 +108,7 @@ func (n *node) isSpent(q plan.Quota) bool { return n.quotas[q] >= q.AtOnce }
 
 // allot finds a job the resources, GPUs and CPUs for a test, if those are free now.
 func (n *node) allot(test *ctest.Test, k kind) (job *Job, free bool) {
-	job = &Job{slots: n.width(k), held: ctest.Resources{}, locks: map[string]int{}}
+	job = &Job{slots: n.width(k), held: ctest.Resources{}, locks: map[string]int{}, memory: k.memory, overtook: n.memory.waiting}
 	gpus := min(k.gpus, len(n.GPUs))
 	if n.Resources != nil {
 		// What can never be had is left to ctest, which says so and fails the test.
@@ -216,6 +217,7 @@ func addAll(to, from ctest.Resources, sign int) {
 
 func (n *node) occupy(job *Job, k kind) {
 	n.busy += job.slots
+	n.memory.count(job, 1)
 	n.spare -= min(k.processors, n.slots)
 	addAll(n.used, job.held, 1)
 	for _, q := range job.quotas {
@@ -225,6 +227,7 @@ func (n *node) occupy(job *Job, k kind) {
 
 func (n *node) release(job *Job) {
 	n.busy -= job.slots
+	n.memory.count(job, -1)
 	if n.load >= 0 {
 		n.spare = n.loadLimit - n.load
 	}

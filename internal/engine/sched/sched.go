@@ -8,11 +8,13 @@ import (
 
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/plan"
+	"ctestrun/internal/result"
 )
 
 // Node is what a machine offers.
 type Node struct {
 	Slots, CPUs int
+	Memory      result.Bytes // 0 if unknown
 	// GPUs are the ids under which a resource spec would name them.
 	GPUs []string
 	// Resources is its resource spec, or nil.
@@ -44,10 +46,13 @@ type Job struct {
 	// Resources is what they may use of the resource spec. It is nil without one.
 	Resources ctest.Resources
 
-	slots    int
-	held     ctest.Resources
-	locks    map[string]int // how many of its tests still need each
-	quotas   []plan.Quota
+	slots  int
+	held   ctest.Resources
+	locks  map[string]int // how many of its tests still need each
+	quotas []plan.Quota
+	memory result.Bytes
+	// overtook says that it started while a more urgent test waited for memory.
+	overtook bool
 	released bool
 }
 
@@ -101,6 +106,7 @@ type Scheduler struct {
 	work            time.Duration // of the unfinished tests
 	lockWork        map[string]time.Duration
 	jobs, jobsLimit int
+	countsMemory    bool
 
 	// Timed tests wait for the milestone prepared, and count from origin.
 	prepared int
@@ -122,6 +128,7 @@ func unranked(pass Pass) *Scheduler {
 		s.nodes = append(s.nodes, newNode(offer, p, pass.LoadLimit))
 		s.slots += s.nodes[len(s.nodes)-1].slots
 	}
+	s.countsMemory = s.tight(pass.Tests)
 	s.tie(pass)
 	s.holdBackTimed(pass.Tests)
 	s.tasks = make([]task, len(s.order.WaitsFor))

@@ -12,6 +12,7 @@ import (
 	"ctestrun/internal/command"
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/plan"
+	"ctestrun/internal/result"
 	"ctestrun/internal/testkit"
 )
 
@@ -55,6 +56,7 @@ func somePlan(t *rapid.T) *plan.Plan {
 				rules.Quotas = append(rules.Quotas, plan.Quota{ID: atOnce, AtOnce: atOnce})
 			}
 		}
+		rules.Memory = rapid.SampledFrom([]result.Bytes{0, 0, 0, 100, 333, 700, 5000}).Draw(t, "memory")
 		rules.NoGPU = sometimes(t, "no GPU")
 		rules.Estimate = rapid.SampledFrom([]time.Duration{0, 0, time.Millisecond, time.Second, time.Minute}).Draw(t, "estimate")
 		if len(test.Depends)+len(test.Fixtures()) == 0 && sometimes(t, "case") && !slices.ContainsFunc(p.Tests, func(other ctest.Test) bool { return slices.Contains(other.Depends, test.Name) }) {
@@ -118,8 +120,12 @@ func (w *world) checkStart(job *running) {
 	busy, locks, used, gpus, cpus := 0, map[string]bool{}, ctest.Resources{}, map[int]int{}, map[int]bool{}
 	beside := slices.DeleteFunc(slices.Clone(w.jobs), func(j *running) bool { return j.Node != job.Node || len(j.left) == 0 })
 	holders := map[plan.Quota]int{}
+	var memory result.Bytes
 	for _, j := range beside {
 		t, rules := &w.plan.Tests[j.left[0]], &w.plan.Rules[j.left[0]]
+		if memory += rules.Memory; node.Memory > 0 && memory > node.Memory && len(beside) > 1 {
+			w.Fatalf("%d tests need %d bytes of %d", len(beside), memory, node.Memory)
+		}
 		for _, q := range rules.Quotas {
 			if holders[q]++; holders[q] > q.AtOnce {
 				w.Fatalf("%d tests hold the quota %v", holders[q], q)
@@ -231,7 +237,8 @@ func TestNoConstraintIsBrokenAndEveryTestIsAccountedFor(t *testing.T) {
 		gpus := rapid.SampledFrom([][]string{nil, {"0"}, {"0", "1"}}).Draw(t, "gpus")
 		spec := rapid.SampledFrom([]ctest.Resources{nil, {"gpus": {"0": 4, "1": 2}, "ports": {"p": 3}}}).Draw(t, "spec")
 		for range rapid.IntRange(1, 3).Draw(t, "nodes") {
-			w.nodes = append(w.nodes, Node{Slots: rapid.IntRange(1, 5).Draw(t, "slots"), CPUs: 3, GPUs: gpus, Resources: spec})
+			memory := rapid.SampledFrom([]result.Bytes{0, 1, 800, 1000, 3000}).Draw(t, "room")
+			w.nodes = append(w.nodes, Node{Slots: rapid.IntRange(1, 5).Draw(t, "slots"), CPUs: 3, Memory: memory, GPUs: gpus, Resources: spec})
 		}
 		w.sched = New(Pass{Plan: w.plan, Tests: w.plan.Runnable(), Nodes: w.nodes, Batch: true})
 		limit := rapid.SampledFrom([]int{-1, -1, 1, 2}).Draw(t, "tokens")

@@ -130,5 +130,5 @@ func setback(c *caseRun, whole *result.Attempt) *result.Attempt {
 }
 
 func attemptOf(c *caseRun, whole *result.Attempt) *result.Attempt {
-	return &result.Attempt{Output: c.output, Start: c.start, Duration: c.elapsed, Retry: whole.Retry, Node: whole.Node, Batched: true}
+	return &result.Attempt{Output: c.output, Start: c.start, Duration: c.elapsed, Retry: whole.Retry, Node: whole.Node, Batched: true, Memory: whole.Memory}
 }

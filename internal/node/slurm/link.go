@@ -18,6 +18,7 @@ import (
 
 	"ctestrun/internal/node"
 	"ctestrun/internal/node/gpu"
+	"ctestrun/internal/result"
 )
 
 const (
@@ -49,6 +50,7 @@ type greeting struct {
 	Version string
 	Clock   time.Time
 	CPUs    int
+	Memory  result.Bytes
 	GPUs    gpu.Pool
 	// Failure says why the node cannot work, and Exit is the code for that.
 	Failure string

@@ -38,9 +38,10 @@ type Coordinator struct {
 
 // Remote is a worker, as the coordinator sees it.
 type Remote struct {
-	Name string
-	CPUs int
-	GPUs gpu.Pool
+	Name   string
+	CPUs   int
+	Memory result.Bytes
+	GPUs   gpu.Pool
 
 	srun *watched
 	said remarks
@@ -108,7 +109,7 @@ func (r *Remote) greet(ctx context.Context, version string) error {
 	case hello.Failure != "":
 		return &fault.Error{Exit: hello.Exit, Err: errors.New(hello.Failure)}
 	default:
-		r.CPUs, r.GPUs, r.lag = hello.CPUs, hello.GPUs, time.Since(hello.Clock)
+		r.CPUs, r.Memory, r.GPUs, r.lag = hello.CPUs, hello.Memory, hello.GPUs, time.Since(hello.Clock)
 		return r.link.send(message{}) // from here on the watchdog gives the worker time to leave
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"ctestrun/internal/disk/scratch"
 	"ctestrun/internal/node"
 	"ctestrun/internal/node/gpu"
+	"ctestrun/internal/node/memory"
 	"ctestrun/internal/proc"
 	"ctestrun/internal/proc/environ"
 	"ctestrun/internal/result/fault"
@@ -38,7 +39,8 @@ func (w Worker) Serve(stop context.Context, in io.Reader, out io.Writer) error {
 	ctx, end := context.WithCancelCause(context.WithoutCancel(stop))
 	defer end(nil)
 	coordinator := newLink(ctx, in, out)
-	hello := greeting{Version: w.Version, CPUs: allocatedCPUs()}
+	here := memory.Here()
+	hello := greeting{Version: w.Version, CPUs: allocatedCPUs(), Memory: here.Room()}
 	private, err := scratch.New("")
 	if err == nil {
 		defer private.Remove()
@@ -54,7 +56,7 @@ func (w Worker) Serve(stop context.Context, in io.Reader, out io.Writer) error {
 
 	go func() { end(coordinator.keepBeating(ctx)) }()
 	go func() { end(box.forward(ctx, coordinator)) }()
-	err = obey(ctx, coordinator, box, &node.Local{Keeper: w.Keeper, Self: w.Self, Scratch: private.Path, Reports: box.reports})
+	err = obey(ctx, coordinator, box, &node.Local{Keeper: w.Keeper, Self: w.Self, Scratch: private.Path, Reports: box.reports, Memory: here})
 	end(err) // what the sweep does to a test is not its result
 	w.Keeper.Sweep(0)
 	if errors.Is(err, io.EOF) {

@@ -135,6 +135,7 @@ func decode(data []byte) (*History, error) {
 func (e *entry) plausible() bool {
 	outOfRange := func(m micros) bool { return m < 1 || m > maxMicros }
 	return !slices.ContainsFunc(e.Durations, outOfRange) &&
+		!slices.ContainsFunc(e.Peaks, func(peak mebibytes) bool { return peak < 0 || peak > maxMebibytes }) &&
 		(e.Guess == 0 || !outOfRange(e.Guess)) &&
 		(!e.CPU.hinted() || e.CPU.Demand >= manyCores)
 }

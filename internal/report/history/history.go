@@ -1,5 +1,5 @@
 // Package history remembers what earlier runs taught about each test: how long
-// it takes, how it ended, and whether it needs cores to itself.
+// it takes, how it ended, how much memory it needs and whether it needs cores to itself.
 package history
 
 import (
@@ -64,6 +64,8 @@ type entry struct {
 	// Guess stands in until there is such a pass.
 	Guess micros    `json:"guess,omitempty"`
 	CPU   *cpuUsage `json:"cpu,omitempty"`
+	// Peaks are the memory that it needed in recent runs, oldest first.
+	Peaks []mebibytes `json:"peakMiB,omitempty"`
 }
 
 // micros is a duration in microseconds, which keeps the file short.

@@ -46,11 +46,12 @@ func (h *History) learn(run *result.Run, now time.Time) {
 		}
 		e.Day, e.Run = today, h.runs
 		e.learn(test, contentionOf)
+		e.learnPeak(test)
 		e.Ran = cmp.Or(judgedAt(test, run), e.Ran)
 	}
 
 	h.entries = slices.DeleteFunc(append(h.entries, added...), func(e entry) bool {
-		blank := e.Outcomes == "" && e.estimate() == 0 && e.CPU == nil
+		blank := e.Outcomes == "" && e.estimate() == 0 && e.CPU == nil && e.Peaks == nil
 		return blank || today-e.Day > forgetAfterDays && h.runs-e.Run > forgetAfterRuns
 	})
 	if len(added) > 0 {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"ctestrun/internal/result"
 )
 
 // A test became slower if it lost both this share of its time and this much.
@@ -21,6 +23,7 @@ type Trends struct {
 	Flakiest []Trend `json:"flakiest"`
 	Slowest  []Trend `json:"slowest"`
 	Slower   []Trend `json:"slower"`
+	Largest  []Trend `json:"largest,omitempty"`
 }
 
 // Trend is the recent past of one test.
@@ -37,7 +40,8 @@ type Trend struct {
 	Before time.Duration `json:"beforeNanoseconds,omitempty"`
 	Now    time.Duration `json:"nowNanoseconds,omitempty"`
 	// Processors is the PROCESSORS that the test is given where there are as many cores.
-	Processors int `json:"processors,omitempty"`
+	Processors int          `json:"processors,omitempty"`
+	Memory     result.Bytes `json:"peakBytes,omitempty"`
 }
 
 // Trends ranks the tests that keep accepts, up to limit in each list.
@@ -61,6 +65,7 @@ func (h *History) Trends(keep func(Key) bool, limit int) Trends {
 			before, now := e.slowdown()
 			return float64(now - before)
 		}),
+		Largest: worst(kept, limit, func(e *entry) float64 { return float64(e.peak()) }),
 	}
 }
 
@@ -89,7 +94,7 @@ func (e *entry) trend() Trend {
 	t := Trend{
 		Key: e.Key, Outcomes: e.Outcomes, Flaky: e.count(Flaky), Failed: e.count(Failed) + e.count(TimedOut),
 		Usual: e.estimate().duration(), Durations: make([]time.Duration, len(e.Durations)),
-		Before: before.duration(), Now: now.duration(), Processors: e.CPU.processors(math.MaxInt32),
+		Before: before.duration(), Now: now.duration(), Processors: e.CPU.processors(math.MaxInt32), Memory: e.peak().bytes(),
 	}
 	for i, d := range e.Durations {
 		t.Durations[i] = d.duration()
