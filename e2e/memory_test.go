@@ -91,7 +91,7 @@ test b: wait-for a.full; exec ./hog 180 'echo >b.full; sleep 0.6'
 test small
 `)
 	out, first := c.run(0, "-j3")
-	if a := first["a"]; len(a) != 2 || a[0].Kind != result.KindOutOfMemory || !strings.Contains(out, "killed for memory") || strings.Contains(out, waitsForMemory) {
+	if a := first["a"]; len(a) != 2 || a[0].Kind != result.KindOutOfMemory || !strings.Contains(out, "killed for memory") || strings.Contains(out, waitsForMemory) || strings.Contains(out, "find the cause") {
 		t.Fatalf("in the first run a has %+v", a)
 	}
 

@@ -98,7 +98,6 @@ func (m *Machine) findCgroups() (dirs []string) {
 func hasMemory(options string) bool { return slices.Contains(strings.Split(options, ","), "memory") }
 
 // Room is what tests may use together from now on, or 0 if that is unknown.
-// A tenth is kept back, for short tests, their ctests and the programs' code.
 func (m *Machine) Room() result.Bytes {
 	const unlimited = math.MaxInt64 / 2 // version 1 writes no limit as a number near the greatest
 	room := result.Bytes(unlimited)
@@ -118,22 +117,26 @@ func (m *Machine) Room() result.Bytes {
 			bound(m.read(dir, "memory.high"), "", used) // above it tests crawl
 		}
 	}
-	if allocated := m.allocated(); allocated > 0 {
-		room = min(room, allocated)
-	}
 	if room == unlimited {
 		return 0
 	}
-	return max(room-room/10, 1)
+	if room = lessMargin(room); m.getenv("SLURMD_NODENAME") == "" {
+		return room // the shell of salloc has the job's variables too, on another machine
+	}
+	cpus, _ := strconv.Atoi(m.getenv("SLURM_CPUS_ON_NODE"))
+	return WithinJob(room, m.getenv, cpus)
 }
 
-// allocated is what a Slurm job has on this node, or 0. Not every site enforces it with a cgroup.
-func (m *Machine) allocated() result.Bytes {
-	number := func(name string) result.Bytes { return sum(m.getenv(name), "") }
-	if m.getenv("SLURMD_NODENAME") == "" {
-		return 0 // the shell of salloc has the job's variables too, on another machine
+// lessMargin keeps a tenth back, for short tests, their ctests and the programs' code.
+func lessMargin(free result.Bytes) result.Bytes { return max(free-free/10, 1) }
+
+// WithinJob bounds the room of a node by what a Slurm job, given by its variables, has asked for. Not every site enforces that with a cgroup.
+func WithinJob(room result.Bytes, getenv func(string) string, cpus int) result.Bytes {
+	asked := max(sum(getenv("SLURM_MEM_PER_NODE"), ""), sum(getenv("SLURM_MEM_PER_CPU"), "")*result.Bytes(cpus)) * result.MiB
+	if asked > 0 && (room == 0 || lessMargin(asked) < room) {
+		return lessMargin(asked)
 	}
-	return max(number("SLURM_MEM_PER_NODE"), number("SLURM_MEM_PER_CPU")*number("SLURM_CPUS_ON_NODE")) * result.MiB
+	return room
 }
 
 // Kills counts the processes that the kernel has killed for memory: in our cgroup if that tells, or else on the machine.

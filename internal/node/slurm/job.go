@@ -30,9 +30,10 @@ type Job struct {
 	Nodes []string
 	End   time.Time // zero without a time limit
 
-	env     environ.List
-	devices map[string]devices // by node
-	salloc  *watched           // nil unless the job is ours
+	// env is for the commands that we start, and asked has also the variables of the job's request.
+	env, asked environ.List
+	devices    map[string]devices // by node
+	salloc     *watched           // nil unless the job is ours
 }
 
 // Surrounding returns the job that this process runs in, or nil.
@@ -51,7 +52,7 @@ func (j *Job) Release() {
 }
 
 func describe(ctx context.Context, env environ.List) (*Job, error) {
-	j := &Job{ID: env.Get(jobVariable), env: withoutShape(env)}
+	j := &Job{ID: env.Get(jobVariable), env: withoutShape(env), asked: env}
 	state, err := j.state(ctx)
 	if err != nil {
 		return nil, err

@@ -14,6 +14,7 @@ import (
 	"ctestrun/internal/command/launch"
 	"ctestrun/internal/node"
 	"ctestrun/internal/node/gpu"
+	"ctestrun/internal/node/memory"
 	"ctestrun/internal/proc/environ"
 	"ctestrun/internal/result"
 	"ctestrun/internal/result/fault"
@@ -91,6 +92,7 @@ func (r *Remote) start(ctx context.Context, c Coordinator, job *Job) (err error)
 		r.Close()
 		return r.explain(err)
 	}
+	r.Memory = memory.WithinJob(r.Memory, job.asked.Get, r.CPUs)
 	go r.link.keepBeating(r.open) //nolint:errcheck // a broken link shows in the reports
 	go r.sendOrders()
 	go r.relayReports(c, job)

@@ -192,7 +192,7 @@ func (c *Console) printFlaky(d *digest) {
 		share := flakyLines / min(max(2, len(d.flaky)), maxRemarks)
 		c.printTail(continued, c.unseenOutput(f), share, c.print)
 		c.printStacks(continued, f.attempt.Stacks, min(share, briefStackLines))
-		if c.knowsTree(d.run) {
+		if c.knowsTree(d.run) && f.attempt.Kind != result.KindOutOfMemory {
 			c.print(continued + "find the cause: " + whyCommand(d.run, f.test))
 		}
 	})
