@@ -47,7 +47,7 @@ func fill(v reflect.Value, zero bool) {
 		}
 	default:
 		if !zero {
-			samples := map[reflect.Kind]any{reflect.String: "a\xff\x00\n\r", reflect.Bool: true, reflect.Int: -7, reflect.Int64: 1 << 40, reflect.Uint64: 7, reflect.Float64: 0.1}
+			samples := map[reflect.Kind]any{reflect.String: "a\xff\x00\n\r", reflect.Bool: true, reflect.Int: -7, reflect.Int64: 1 << 40, reflect.Uint8: 2, reflect.Uint64: 7, reflect.Float64: 0.1}
 			v.Set(reflect.ValueOf(samples[v.Kind()]).Convert(v.Type()))
 		}
 	}
