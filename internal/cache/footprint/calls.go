@@ -13,11 +13,11 @@ import (
 // These are what a test can do to a path.
 
 // Probe is to ask whether it is there, and what it is.
-func (r *Recorder) Probe(name Name) { r.at(name, r.probe) }
+func (r *Recorder) Probe(name Name) { r.once(name, Probe, r.probe) }
 
 // Stat is also to learn its times. Tools like make and Python take those to stand for a file's content, so we do too.
 func (r *Recorder) Stat(name Name) {
-	r.at(name, func(s sight) {
+	r.once(name, Stat, func(s sight) {
 		if n := r.look(s, Probe); n != nil && n.dated == nil && s.isFile() {
 			n.dated = new(s.version())
 		}
@@ -25,7 +25,7 @@ func (r *Recorder) Stat(name Name) {
 }
 
 // Read is to open it for reading.
-func (r *Recorder) Read(name Name) { r.at(name, r.read) }
+func (r *Recorder) Read(name Name) { r.once(name, Read, r.read) }
 
 // List is to read a folder.
 func (r *Recorder) List(name Name) {
@@ -78,6 +78,7 @@ func (r *Recorder) Symlink(name Name) {
 func (r *Recorder) noteLink() {
 	r.linked = true
 	clear(r.folders)
+	clear(r.glanced)
 }
 
 // create forgets the names that a test finds taken as it looks for a free one in a temporary folder.
@@ -85,6 +86,7 @@ func (r *Recorder) create(s sight) {
 	_, known := r.notes[s.path]
 	if n := r.notes[r.taken]; n != nil && n.onlyProbed() && len(r.taken) == len(s.path) && path.Dir(r.taken) == path.Dir(s.path) && !known {
 		delete(r.notes, r.taken)
+		clear(r.glanced)
 	}
 	r.probe(s)
 	if r.taken = ""; s.absent() {

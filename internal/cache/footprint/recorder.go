@@ -22,6 +22,9 @@ type Recorder struct {
 	threads map[int]bool // known to be the test's
 	notes   map[string]*note
 	folders map[string]bool // known to be no links
+	// glanced holds the looks since the test last changed anything. viaProc marks a name whose meaning changes without that.
+	glanced map[glance]bool
+	viaProc bool
 	// linked is set once the test has put a link anywhere.
 	linked bool
 	// taken is the name that the test has last found to be in use, in a temporary folder.
@@ -44,7 +47,7 @@ type note struct {
 
 // NewRecorder returns one that reads files until ctx ends.
 func NewRecorder(ctx context.Context, files *Files, private string) *Recorder {
-	return &Recorder{threads: map[int]bool{}, ctx: ctx, files: files, private: private, notes: map[string]*note{}, folders: map[string]bool{}}
+	return &Recorder{threads: map[int]bool{}, ctx: ctx, files: files, private: private, notes: map[string]*note{}, folders: map[string]bool{}, glanced: map[glance]bool{}}
 }
 
 // Refuse keeps the test out of the cache for as long as its inputs stay the same.
@@ -131,6 +134,7 @@ func (r *Recorder) touch(s sight, replace bool) {
 	} else if within("/sys", s.path) || within("/proc/sys", s.path) {
 		r.Refuse("it writes to " + s.path)
 	}
+	clear(r.glanced)
 	n := r.note(s)
 	if n == nil || n.seen[Device] != "" {
 		return

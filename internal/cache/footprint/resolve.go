@@ -39,6 +39,26 @@ func (r *Recorder) at(name Name, act func(sight)) {
 	}
 }
 
+// glance is a look by some name.
+type glance struct {
+	Name
+	look Look
+}
+
+// once is at for an act that changes nothing, and so need not be noted twice. libc may ask after the time zone at each call.
+func (r *Recorder) once(name Name, look Look, act func(sight)) {
+	g := glance{Name{Dir: name.Dir, Path: name.Path, Follow: name.Follow}, look}
+	if r.glanced[g] {
+		return
+	}
+	r.viaProc = false
+	r.at(name, func(s sight) {
+		if act(s); !r.viaProc && !within("/proc", name.Dir) && len(r.glanced) < mostPaths {
+			r.glanced[g] = true
+		}
+	})
+}
+
 // resolve goes where the kernel is about to go, and notes each link on the way.
 // It reports whether it got there, and if not notes what stood in the way.
 func (r *Recorder) resolve(name Name) (end sight, reached bool) {
@@ -56,7 +76,7 @@ func (r *Recorder) resolve(name Name) (end sight, reached bool) {
 			here = path.Dir(here)
 			continue
 		case here == "/proc":
-			step = r.inProc(step, name.Thread)
+			step, r.viaProc = r.inProc(step, name.Thread), true
 		}
 		next := strings.TrimSuffix(here, "/") + "/" + step
 		if len(next) >= longestPath {

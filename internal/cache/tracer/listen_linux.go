@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -90,7 +91,7 @@ func (t *Tracer) listen(listener int) {
 	_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	c, table := &call{}, handlers()
 	for ready := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}; ; {
-		if _, err := unix.Poll(ready, -1); err != nil {
+		if await(ready) != nil {
 			continue
 		} else if ready[0].Revents&unix.POLLIN == 0 && ready[0].Revents != unix.POLLERR {
 			return
@@ -105,6 +106,16 @@ func (t *Tracer) listen(listener int) {
 		}
 		_, _, _ = unix.Syscall(unix.SYS_IOCTL, uintptr(listener), unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&answer))) // likewise
 	}
+}
+
+// await waits for a call. They come in bursts, between which it does not pay to hand this thread's turn back to Go's scheduler.
+func await(ready []unix.PollFd) error {
+	moment := unix.NsecToTimespec(int64(time.Millisecond))
+	if n, _, _ := unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&ready[0])), 1, uintptr(unsafe.Pointer(&moment)), 0, 0, 0); n == 1 {
+		return nil
+	}
+	_, err := unix.Poll(ready, -1)
+	return err
 }
 
 // serve reports whether the call was a cue.
