@@ -32,8 +32,15 @@ func commands(t *testing.T) map[string]command {
 				testkit.Need(t, tool)
 			}
 		}),
-		"framework": positive("GTest|Catch2", 1, func(ts *testscript.TestScript, args []string) {
-			ts.Setenv("CASES", testkit.Cases(t, args[0], ""))
+		"framework": positive("GTest|Catch2|Catch2-3|doctest", 1, func(ts *testscript.TestScript, args []string) {
+			name, further := strings.CutSuffix(args[0], "-3")
+			var prefix string
+			if further {
+				if prefix, _, _ = strings.Cut(os.Getenv("CTESTRUN_TEST_CATCH2"), ":"); prefix == "" {
+					testkit.Missing(t, "Catch2 3, in CTESTRUN_TEST_CATCH2")
+				}
+			}
+			ts.Setenv("CASES", testkit.Cases(t, name, prefix))
 		}),
 		"mpi": positive("NAME...", 1, func(ts *testscript.TestScript, names []string) {
 			for _, name := range names {

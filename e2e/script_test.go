@@ -40,7 +40,7 @@ const (
 // dependsOnVersion reports whether an area runs on every ctest, and not on the first alone.
 func dependsOnVersion(area string) bool {
 	return slices.Contains([]string{
-		"cache", "batch", "build", "deadline", "dropin", "gpus", "junit", "listing", "processes", "reading", "retry", "rules", "schedule", "select", "verdicts",
+		"cache", "batch", "build", "deadline", "dropin", "gpus", "junit", "listing", "processes", "reading", "retry", "rules", "schedule", "select", "split", "verdicts",
 	}, area)
 }
 

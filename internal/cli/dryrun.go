@@ -45,6 +45,9 @@ func dryRun(e engine.Engine, s *config.Settings) error {
 		order, early := sel.Order()
 		for _, i := range order {
 			line := describeTest(&sel.Plan.Tests[i], &sel.Plan.Rules[i])
+			if why := sel.Whole[sel.Tests[i]]; why != "" {
+				line += "  (not split: " + why + ")"
+			}
 			if early[i] != "" {
 				line += "  (early: " + early[i] + ")"
 			}

@@ -69,7 +69,7 @@ func run(e engine.Engine, s *config.Settings) (err error) {
 		if outcome.Run.Stop.Outdated {
 			out.Cancelled()
 		} else {
-			out.Summary(outcome.Run, console.Closing{Reports: outcome.Reports, Starved: outcome.Starved, Lacks: outcome.Lacks})
+			out.Summary(outcome.Run, console.Closing{Reports: outcome.Reports, Starved: outcome.Starved, Lacks: outcome.Lacks, Advice: outcome.Advice})
 		}
 		out.Close(outcome.Patience)
 		exit = outcome.Run.Verdict().Exit

@@ -41,10 +41,10 @@ type selector struct {
 // Effect is what rules say of a test. Of a field that is nil they say nothing.
 type Effect struct {
 	// Of these the last rule decides.
-	Retries                                      *int
-	Timeout, Estimate                            *time.Duration
-	AllowFailure, FailOnFlaky, Batch, GPU, Cache *bool
-	Wrap                                         *[]string
+	Retries                                             *int
+	Timeout, Estimate                                   *time.Duration
+	AllowFailure, FailOnFlaky, Batch, Split, GPU, Cache *bool
+	Wrap                                                *[]string
 
 	// These add up.
 	Env    []string
@@ -56,7 +56,7 @@ type Effect struct {
 func (e *Effect) add(later *Effect) {
 	e.Retries, e.Timeout, e.Estimate = cmp.Or(later.Retries, e.Retries), cmp.Or(later.Timeout, e.Timeout), cmp.Or(later.Estimate, e.Estimate)
 	e.AllowFailure, e.FailOnFlaky = cmp.Or(later.AllowFailure, e.AllowFailure), cmp.Or(later.FailOnFlaky, e.FailOnFlaky)
-	e.Cache = cmp.Or(later.Cache, e.Cache)
+	e.Cache, e.Split = cmp.Or(later.Cache, e.Cache), cmp.Or(later.Split, e.Split)
 	e.Batch, e.GPU, e.Wrap = cmp.Or(later.Batch, e.Batch), cmp.Or(later.GPU, e.GPU), cmp.Or(later.Wrap, e.Wrap)
 	e.Env, e.Locks, e.Quotas = append(e.Env, later.Env...), append(e.Locks, later.Locks...), append(e.Quotas, later.Quotas...)
 	e.Checks = e.Checks.Merge(later.Checks)
@@ -66,7 +66,7 @@ func (s *selector) picks(test *ctest.Test) bool {
 	anyMatch := func(patterns []*pattern.Pattern, texts ...string) bool {
 		return patterns == nil || slices.ContainsFunc(patterns, func(p *pattern.Pattern) bool { return slices.ContainsFunc(texts, p.Match) })
 	}
-	return anyMatch(s.labels, test.Labels...) && anyMatch(s.names, test.Name) && (s.model == nil || s.model.Selects(test.Name))
+	return anyMatch(s.labels, test.Labels...) && anyMatch(s.names, test.Entry()) && (s.model == nil || s.model.Selects(test.Entry()))
 }
 
 func (s *selector) String() string {
@@ -89,6 +89,7 @@ type ruleBook struct {
 	// Each rule has its index in one of these.
 	byName map[string][]int
 	others []int
+	splits bool // some rule speaks of that
 }
 
 func (b *ruleBook) add(rule Rule) {
@@ -102,7 +103,7 @@ func (b *ruleBook) add(rule Rule) {
 
 // RulesFor returns the rules that reach a test, the weakest first.
 func (s *Suite) RulesFor(test *ctest.Test) (rules []*Rule) {
-	reaching := slices.Clone(s.book.byName[test.Name])
+	reaching := slices.Clone(s.book.byName[test.Entry()])
 	for _, i := range s.book.others {
 		if s.book.rules[i].picks(test) {
 			reaching = append(reaching, i)
@@ -124,10 +125,18 @@ func (s *Suite) EffectOn(test *ctest.Test, class string) Effect {
 	}
 	for i, variable := range e.Env {
 		if strings.Contains(variable, testMark) {
-			e.Env[i] = strings.ReplaceAll(variable, testMark, fileWord(test.Name, class))
+			e.Env[i] = strings.ReplaceAll(variable, testMark, fileWord(test.Entry(), class))
 		}
 	}
 	return e
+}
+
+// Splits reports whether the test is to be split into its cases, if it can be.
+func (s *Suite) Splits(test *ctest.Test) bool {
+	if !s.book.splits {
+		return s.splitAll
+	}
+	return *cmp.Or(s.EffectOn(test, "").Split, &s.splitAll)
 }
 
 // Matches yields a line on each rule that names tests, and whether any of these is among them.
@@ -196,6 +205,10 @@ func (l *loader) addRules(s *Suite, section *section, x *expander) {
 			if e.Batch != nil && l.overridden("batch") {
 				e.Batch = nil
 			}
+			if e.Split != nil && *e.Split && l.overridden("split") {
+				e.Split = nil
+			}
+			s.book.splits = s.book.splits || e.Split != nil
 			if rule.atOnce > 0 {
 				e.Quotas = []plan.Quota{{ID: len(s.book.rules), AtOnce: rule.atOnce}}
 			}

@@ -25,6 +25,7 @@ func (f *file) decodeRule(n node) Rule {
 		"allow-failure": optional(&e.AllowFailure, parsed(parseBool)),
 		"fail-on-flaky": optional(&e.FailOnFlaky, parsed(parseBool)),
 		"batch":         optional(&e.Batch, parsed(parseBool)),
+		"split":         optional(&e.Split, parsed(parseBool)),
 		"cache":         optional(&e.Cache, parsed(parseBool)),
 		"gpu":           optional(&e.GPU, parsed(parseBool)),
 		"wrap":          optional(&rule.wrapper, f.decodeWrapper),

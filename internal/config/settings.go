@@ -97,8 +97,8 @@ type Suite struct {
 	ownModels models.Selection // before --model narrows them
 	partial   bool             // TestDir is a folder below the suite's own
 
-	batchAll bool
-	book     ruleBook
+	batchAll, splitAll bool
+	book               ruleBook
 }
 
 // Command is a test that CMake does not know.

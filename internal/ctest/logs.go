@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -71,9 +72,10 @@ func (t *Tree) WriteLastFailed(failed []*Test) error {
 		}
 		return nil
 	}
+	failed = slices.CompactFunc(slices.Clone(failed), func(a, b *Test) bool { return a.Number == b.Number }) // the cases of an entry
 	return atomicfile.Write(LastFailedPath(t.Dir), func(w io.Writer) error {
 		for _, test := range failed {
-			if _, err := fmt.Fprintf(w, "%d:%s\n", test.Number, LoggedName(test.Name)); err != nil {
+			if _, err := fmt.Fprintf(w, "%d:%s\n", test.Number, LoggedName(test.Entry())); err != nil {
 				return err
 			}
 		}

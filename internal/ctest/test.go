@@ -32,10 +32,33 @@ type Test struct {
 	Demands  []Demand
 	SpecFile string
 
+	// Case is set for one case of a test that was split.
+	Case *Case
+
 	// Properties are those that only the ctest which launches and judges the test has to know.
 	Properties []Property
 	// notes are those that no such ctest needs, as they were given.
 	notes []Property
+}
+
+// Case is what a test knows as a part of an entry: a test of the tree that runs a framework's program whole.
+type Case struct {
+	Entry string
+	Of    int // how many cases the entry has
+	File  string
+	Line  int
+	// Alone keeps it out of batches. Disabled says that its program may decline to run it.
+	Alone, Disabled bool
+	// Unlisted stands for whatever cases the listing lacked, which is usually none.
+	Unlisted bool
+}
+
+// Entry is the name by which the tree, filters and rules know the test.
+func (t *Test) Entry() string {
+	if t.Case != nil {
+		return t.Case.Entry
+	}
+	return t.Name
 }
 
 // Property is a test property with its value as CMake spells it.

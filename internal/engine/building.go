@@ -138,12 +138,12 @@ func (b *builder) read(c chooser, env []string) (tests build.Tests, tree *ctest.
 		}
 		return tests, nil, err
 	}
-	past := &history.History{}
-	if b.Shard.Count > 0 {
-		past = b.history(c.suite)
-	}
 	// The run will meet the same error, and report it.
-	if sel, err := b.selectTests(c, tree, past); err == nil {
+	if sel, err := selectTests(c, tree); err == nil {
+		// Shards of cases can be cut only once every program is there to list them.
+		if b.Shard.Count > 0 && !slices.ContainsFunc(sel.Tests, func(i int) bool { return c.splits(&sel.All[i]) }) {
+			b.cutShard(c, sel, b.history(c.suite))
+		}
 		for _, i := range sel.Tests {
 			tests.Selected = append(tests.Selected, asConfigured(c.suite, sel.All[i], sel.classes[i]))
 		}

@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"ctestrun/internal/config"
-	"ctestrun/internal/ctest"
 	"ctestrun/internal/engine/debugger"
 	"ctestrun/internal/engine/runner"
 	"ctestrun/internal/engine/steps"
@@ -84,6 +83,17 @@ func (d *debugging) debug(only chooser) (exit int, err error) {
 	}
 	d.Keeper.Spare()
 	skipUnmet(sel, d.have(tree.Env()))
+	var names []string
+	for i := range sel.Plan.Tests {
+		names = append(names, sel.Plan.Tests[i].Name)
+	}
+	if d.test = slices.Index(names, d.target.Name); d.test < 0 {
+		hint := "`ctestrun --split --dry-run` names the cases"
+		for _, why := range sel.Whole {
+			hint = "its entry cannot be split: " + why
+		}
+		return 0, unknownTest(d.target.Name, names, hint)
+	}
 	return d.runTarget(sel.Plan)
 }
 
@@ -109,7 +119,6 @@ func (d *debugging) runTarget(p *plan.Plan) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	d.test = slices.IndexFunc(p.Tests, func(test ctest.Test) bool { return test.Name == d.target.Name })
 	standIn(p, d.test, []string{d.Self, debugger.StandInCommand, handover.Dir})
 
 	var session sync.WaitGroup

@@ -9,12 +9,12 @@ import (
 	"strings"
 	"sync"
 
+	"ctestrun/internal/cases"
 	"ctestrun/internal/command"
 	"ctestrun/internal/command/launch"
 	"ctestrun/internal/config"
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/engine/steps"
-	"ctestrun/internal/node/batch"
 	"ctestrun/internal/plan"
 	"ctestrun/internal/proc/stack"
 	"ctestrun/internal/report/history"
@@ -32,10 +32,15 @@ func (c *call) plan(ctx context.Context, chooser chooser, tree *ctest.Tree, done
 	if err != nil {
 		return nil, err
 	}
-	sel, err := c.selectTests(chooser, tree, past)
+	sel, err := selectTests(chooser, tree)
 	if err != nil {
 		return nil, err
 	}
+	// A mere listing of the tree starts no test's program, unless it has to cut shards as the run does.
+	if (c.ShowOnly == "" || c.Shard.Count > 0) && c.Stop.Err() == nil && chooser.failedStep(done) == "" {
+		c.split(ctx, chooser, tree, sel)
+	}
+	c.cutShard(chooser, sel, past)
 	suite := sel.Suite
 	sel.Plan = &plan.Plan{
 		Suite: suite.Name, Shard: sel.shard, TreeSize: len(tree.Tests),
@@ -69,7 +74,10 @@ func (c *call) plan(ctx context.Context, chooser chooser, tree *ctest.Tree, done
 			test.Processors = past.Processors(key, cores())
 		}
 		c.applyRules(suite, &effect, test, rules)
-		mayBatch[i] = *effect.Batch
+		if mayBatch[i] = *effect.Batch; test.Case != nil {
+			mayBatch[i] = true
+			holdAsEntry(test, rules, p.Parallel)
+		}
 	}
 	suspect(p, past, tree.Env())
 	applySteps(sel, done, chooser.failedStep(done))
@@ -117,8 +125,8 @@ func joinCases(p *plan.Plan, mayBatch []bool, env []string) {
 			awaited[name] = true
 		}
 	}
-	var batcher batch.Batcher
-	o, sharing := p.Job.Options, map[string]int{}
+	var programs cases.Programs
+	sharing := map[string]int{}
 	for i := range p.Tests {
 		test, rules := &p.Tests[i], &p.Rules[i]
 		if rules.Command != nil {
@@ -126,8 +134,8 @@ func joinCases(p *plan.Plan, mayBatch []bool, env []string) {
 		}
 		var reports bool
 		rules.Reports, reports = command.DivertReports(test, env)
-		if mayBatch[i] && !reports && !awaited[test.Name] && rules.Checks == nil && o.Repeat == "" && !o.ScheduleRandom && len(o.TestArgs) == 0 {
-			if key, ok := batcher.Key(test); ok {
+		if mayBatch[i] && !reports && !awaited[test.Name] && mayJoin(p, i) {
+			if key, ok := programs.Key(test); ok {
 				rules.Batch = strings.Join(append([]string{key}, rules.Wrap...), "\x00")
 				sharing[rules.Batch]++
 			}
@@ -139,6 +147,11 @@ func joinCases(p *plan.Plan, mayBatch []bool, env []string) {
 			p.Rules[i].Batch = ""
 		}
 	}
+}
+
+func mayJoin(p *plan.Plan, test int) bool {
+	o := &p.Job.Options
+	return p.Rules[test].Checks == nil && o.Repeat == "" && !o.ScheduleRandom && len(o.TestArgs) == 0
 }
 
 // cores is how many CPUs this process may use, within any limit of its container.

@@ -29,6 +29,8 @@ type Outcome struct {
 	Reports []string
 	Starved []history.Starvation
 	Lacks   result.Lacks
+	// Advice names a flag that would make the run much faster.
+	Advice string
 	// Patience ends when a stop leaves no more time to wait for a reader.
 	Patience context.Context
 }
@@ -53,6 +55,7 @@ type run struct {
 	empty     emptiness
 	scope     record.Scope
 	lacks     result.Lacks
+	advice    string
 	// running is the suite whose tests run, and first the index of its first in the record.
 	running *Selection
 	first   int
@@ -234,7 +237,7 @@ func (r *run) finish() Outcome {
 	}
 	r.updateBacklogs()
 	r.emit(result.Event{Kind: result.Ended})
-	outcome := Outcome{Run: &r.record, Lacks: r.lacks}
+	outcome := Outcome{Run: &r.record, Lacks: r.lacks, Advice: r.advice}
 	var learning sync.WaitGroup
 	var warnings, unsaved []string
 	learning.Go(func() { unsaved = r.saveCache() })

@@ -23,7 +23,7 @@ import (
 type Selection struct {
 	plan.Selection
 	Suite *config.Suite
-	// All holds the tree's tests and then the suite's commands.
+	// All holds the tree's tests, then the suite's commands, and then the cases of split entries.
 	All     []ctest.Test
 	Plan    *plan.Plan
 	Version ctest.Version
@@ -33,6 +33,12 @@ type Selection struct {
 	// Builds says what --build would do for a dry run.
 	Builds []string
 
+	// Whole says, by their index in All, why tests that were to be split are not.
+	Whole map[int]string
+
+	// parted counts the entries whose cases have taken their place in Tests, and notes are for the user.
+	parted int
+	notes  []string
 	// env is that from which the tests start.
 	env     environ.List
 	classes map[int]string
@@ -45,6 +51,8 @@ type Selection struct {
 type chooser struct {
 	suite *config.Suite
 	rerun map[string]bool // nil without --rerun-failed, or if the whole suite is due
+	// cases names for an entry the only cases that are wanted, should it be split.
+	cases map[string]map[string]bool
 	// target, if set, is the one test to debug.
 	target *Target
 	built  built
@@ -55,7 +63,7 @@ func (c *call) choosers() (choosers []chooser, err error) {
 	for i := range choosers {
 		choosers[i].suite = &c.Suites[i]
 		if c.RerunFailed && err == nil {
-			choosers[i].rerun, err = dueTests(&c.Suites[i], c.Suites)
+			choosers[i].rerun, choosers[i].cases, err = dueTests(&c.Suites[i], c.Suites)
 		}
 	}
 	return choosers, err
@@ -102,11 +110,10 @@ func commandTests(suite *config.Suite) []ctest.Test {
 	return tests
 }
 
-// selectTests applies the filters and the shard. Shards are balanced by past
-// only if all of them read the same file, which a tree's own history is not.
-func (c *call) selectTests(chooser chooser, tree *ctest.Tree, past *history.History) (*Selection, error) {
+// selectTests applies the filters.
+func selectTests(chooser chooser, tree *ctest.Tree) (*Selection, error) {
 	if chooser.target != nil {
-		if err := chooser.target.single(chooser.suite, tree); err != nil {
+		if err := chooser.single(tree); err != nil {
 			return nil, err
 		}
 	}
@@ -119,6 +126,12 @@ func (c *call) selectTests(chooser chooser, tree *ctest.Tree, past *history.Hist
 		return nil, fault.Broken(fmt.Errorf("these tests depend on each other in a cycle: %s", strings.Join(cycle, " -> ")), "")
 	}
 	sel.classes, sel.beforeShard = namesakeClasses(sel.All, tree.Dir), len(sel.Tests)
+	return sel, nil
+}
+
+// cutShard leaves the tests of this shard. Shards are balanced by past
+// only if all of them read the same file, which a tree's own history is not.
+func (c *call) cutShard(chooser chooser, sel *Selection, past *history.History) {
 	// A rerun holds the failures of one shard already.
 	if c.Shard.Count > 0 && chooser.rerun == nil {
 		if c.History == "" {
@@ -129,7 +142,6 @@ func (c *call) selectTests(chooser chooser, tree *ctest.Tree, past *history.Hist
 			return sel.estimate(past, test, "", sel.Suite.EffectOn(test, "").Estimate)
 		})
 	}
-	return sel, nil
 }
 
 // commandOf is nil for a test of the tree.
@@ -144,6 +156,10 @@ func commandOf(suite *config.Suite, test *ctest.Test) *config.Command {
 func (sel *Selection) estimate(past *history.History, test *ctest.Test, class string, guess *time.Duration) time.Duration {
 	if measured, known := past.Estimate(history.Key{Suite: sel.Suite.Name, Name: test.Name, Class: class}); known {
 		return max(measured, time.Microsecond)
+	}
+	if c := test.Case; c != nil {
+		entry := ctest.Test{Name: c.Entry, Number: test.Number}
+		return sel.estimate(past, &entry, class, guess) / time.Duration(c.Of)
 	}
 	if c := commandOf(sel.Suite, test); c != nil && c.Estimate > 0 {
 		return c.Estimate

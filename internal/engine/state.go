@@ -28,7 +28,8 @@ func HistoryPath(testDir, named string) string {
 // dueTests names the suite's tests that failed or were left unfinished, by ctestrun or plain ctest, and have not passed
 // since. It returns nil if the last run broke before it had listed the suite, since then every test is unfinished.
 // The value is false for a failure of the whole tree that a suite of it may take up, or the other way round.
-func dueTests(suite *config.Suite, beside []config.Suite) (map[string]bool, error) {
+// cases has the split entries of which only some cases are due.
+func dueTests(suite *config.Suite, beside []config.Suite) (names map[string]bool, cases map[string]map[string]bool, err error) {
 	store := record.StoreOf(suite.TestDir)
 	backlog, err := store.Backlog()
 	run, unread := record.Read(store.Journal())
@@ -36,23 +37,31 @@ func dueTests(suite *config.Suite, beside []config.Suite) (map[string]bool, erro
 		err = errors.Join(err, unread)
 	}
 	if err != nil {
-		return nil, fault.Broken(fmt.Errorf("--rerun-failed cannot read the last run: %w", err), "")
+		return nil, nil, fault.Broken(fmt.Errorf("--rerun-failed cannot read the last run: %w", err), "")
 	}
 	related := func(other string) bool { return other == suite.Name || other == "" || suite.Name == "" }
-	names := map[string]bool{}
+	names, cases = map[string]bool{}, map[string]map[string]bool{}
 	for _, f := range backlog.WithLogged(ctest.LastFailed(suite.TestDir)) {
 		own := f.Under(suite.Name, suite.Options.BuildConfig)
 		if f.Due && (own || related(f.Suite) && !slices.ContainsFunc(beside, func(s config.Suite) bool { return s.Name == f.Suite })) {
+			if _, known := names[f.Test()]; !known && f.Entry != "" {
+				cases[f.Entry] = map[string]bool{}
+			}
+			if f.Entry == "" {
+				delete(cases, f.Test())
+			} else if cases[f.Entry] != nil {
+				cases[f.Entry][string(f.Name)] = true
+			}
 			names[f.Test()] = names[f.Test()] || own
 		}
 	}
 	if run == nil || slices.ContainsFunc(run.Tests, func(test result.Test) bool { return related(test.Suite) }) {
-		return names, nil
+		return names, cases, nil
 	}
 	if run.Verdict().Exit == result.ExitBroken || len(run.Problems) > 0 || len(run.Tests) == 0 && run.Stop != (result.Stop{}) {
-		return nil, nil
+		return nil, nil, nil
 	}
-	return names, nil
+	return names, cases, nil
 }
 
 // WithFailedSuites is for a bare --rerun-failed. If any of the config's other suites has failures,
@@ -70,7 +79,7 @@ func WithFailedSuites(usual, others []config.Suite) []config.Suite {
 	}
 	all := slices.Concat(usual, others)
 	return append(slices.DeleteFunc(usual, func(suite config.Suite) bool {
-		due, err := dueTests(&suite, all)
+		due, _, err := dueTests(&suite, all)
 		return err == nil && due != nil && len(due) == 0
 	}), others...)
 }

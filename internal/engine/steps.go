@@ -113,7 +113,7 @@ func applySteps(sel *Selection, done steps.Results, suiteFailed string) {
 		test := &p.Tests[i]
 		outcomes := []outcome{{failed: suiteFailed}}
 		for _, model := range sel.Suite.Models.Models {
-			if model.Selects(test.Name) {
+			if model.Selects(test.Entry()) {
 				outcomes = append(outcomes, byModel[model.Name])
 			}
 		}

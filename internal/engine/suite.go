@@ -54,6 +54,9 @@ func (r *run) runSuite(c chooser, done steps.Results) (planned bool) {
 			r.notice(r.consultCache(ctx, sel, r.loadHistory(c.suite)))
 		}
 		r.runPlan(ctx, sel, tree)
+		if r.advice == "" && !r.Slurm && ctx.Err() == nil {
+			r.advice = advise(sel, r.record.Tests[r.first:], sel.Plan.Parallel)
+		}
 		r.noteLacks(tree, sel.Plan, r.record.Tests[r.first:])
 		r.running, r.plans = nil, append(r.plans, sel.Plan)
 	} else if failedStep == "" {
@@ -88,7 +91,10 @@ func (r *run) hook(ctx context.Context, commands func(context.Context) (string, 
 // noteSelection keeps what the end of the run must know of the tests that were not selected.
 func (r *run) noteSelection(c chooser, sel *Selection) {
 	r.empty.add(sel)
-	r.scope.Whole[c.suite.Name] = len(sel.Tests) == len(sel.All) && len(sel.All) > 0
+	for _, note := range sel.notes {
+		r.notice(note)
+	}
+	r.scope.Whole[c.suite.Name] = len(sel.Tests)+sel.parted == len(sel.All) && len(sel.All) > 0
 	if vanished := c.vanished(sel.All); len(vanished) > 0 {
 		r.notice("failed last time, but no longer in the tree: " + phrase.SomeOf(vanished, 10))
 		r.scope.Vanished[c.suite.Name] = vanished
@@ -124,8 +130,12 @@ func (r *run) runPlan(ctx context.Context, sel *Selection, tree *ctest.Tree) {
 		return
 	}
 	logs.parts = append(logs.parts, parts...)
+	failedEntries := map[string]bool{}
+	for _, added := range r.record.Tests[first+len(p.Tests):] {
+		failedEntries[added.Name] = added.Parent == "" && !added.Outcome().Acceptable()
+	}
 	for i := range p.Tests {
-		if p.Tests[i].Number > 0 && !r.record.Tests[first+i].Outcome().Acceptable() {
+		if p.Tests[i].Number > 0 && (!r.record.Tests[first+i].Outcome().Acceptable() || p.Tests[i].Case != nil && failedEntries[p.Tests[i].Entry()]) {
 			logs.failed = append(logs.failed, &p.Tests[i])
 		}
 	}

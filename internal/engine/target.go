@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	"ctestrun/internal/cases"
 	"ctestrun/internal/config"
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/engine/steps"
@@ -29,9 +31,44 @@ func (c *call) chooserOf(target Target) (chooser, error) {
 	// The steps of other models may take hours.
 	suite.ModelNeeds = maps.Clone(suite.ModelNeeds)
 	maps.DeleteFunc(suite.ModelNeeds, func(name string, _ []steps.Request) bool {
-		return !slices.ContainsFunc(suite.Models.Models, func(m models.Model) bool { return m.Name == name && m.Selects(target.Name) })
+		return !slices.ContainsFunc(suite.Models.Models, func(m models.Model) bool {
+			return m.Name == name && slices.ContainsFunc(namesFor(target.Name), m.Selects)
+		})
 	})
-	return chooser{suite: suite, rerun: map[string]bool{target.Name: true}, target: &target}, nil
+	wanted := map[string]bool{}
+	for _, name := range namesFor(target.Name) {
+		wanted[name] = true
+	}
+	return chooser{suite: suite, rerun: wanted, cases: map[string]map[string]bool{}, target: &target}, nil
+}
+
+// namesFor returns a name, and those of the entries of which it may name a case.
+func namesFor(name string) []string {
+	names, parts := []string{name}, strings.Split(name, cases.Separator)
+	for n := len(parts) - 1; n > 0; n-- {
+		names = append(names, strings.Join(parts[:n], cases.Separator))
+	}
+	return names
+}
+
+// nameAmong is that of the test, or else of the entry, that a name stands for. It is empty if there is neither.
+func nameAmong(known []string, name string) string {
+	for _, candidate := range namesFor(name) {
+		if slices.Contains(known, candidate) {
+			return candidate
+		}
+	}
+	return ""
+}
+
+// single narrows the choice to the target, or to its entry and there to its case.
+func (c chooser) single(tree *ctest.Tree) error {
+	own := *c.target
+	if entry := nameAmong(namesIn(c.suite, tree.Tests), own.Name); entry != "" && entry != own.Name {
+		c.cases[entry], own.Name = map[string]bool{own.Name: true}, entry
+	}
+	maps.DeleteFunc(c.rerun, func(name string, _ bool) bool { return name != own.Name })
+	return own.single(c.suite, tree)
 }
 
 // suiteOf reads trees only if there is a choice, since the steps may have yet to build the test.
@@ -46,7 +83,7 @@ func (c *call) suiteOf(name string) (*config.Suite, error) {
 	var found *config.Suite
 	var having []string
 	for i := range c.Suites {
-		if slices.Contains(known[i], name) {
+		if nameAmong(known[i], name) != "" {
 			found, having = &c.Suites[i], append(having, c.Suites[i].Name)
 		}
 	}

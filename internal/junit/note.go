@@ -49,6 +49,7 @@ type caseNote struct {
 	Suite       string        `json:"suite,omitempty"`
 	Name        *string       `json:"name,omitempty"`
 	Class       string        `json:"class,omitempty"`
+	Entry       string        `json:"entry,omitempty"`
 	Parent      string        `json:"parent,omitempty"`
 	Labels      []string      `json:"labels,omitempty"`
 	Fixture     bool          `json:"fixture,omitempty"`
@@ -134,7 +135,7 @@ func (n *runNote) run() result.Run {
 }
 
 func noteCase(test *result.Test, l layout, keep allowance) caseNote {
-	note := caseNote{Parent: test.Parent, Labels: test.Labels, Fixture: test.Fixture, FailOnFlaky: test.FailOnFlaky}
+	note := caseNote{Entry: test.Entry, Parent: test.Parent, Labels: test.Labels, Fixture: test.Fixture, FailOnFlaky: test.FailOnFlaky}
 	if l.explained {
 		note.Main = l.main
 	}

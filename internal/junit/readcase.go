@@ -32,6 +32,10 @@ func (n *caseNote) restore(test *result.Test, testcase *etree.Element) {
 	if n.Name != nil {
 		test.Name, test.Class = *n.Name, n.Class
 	}
+	if test.Entry = n.Entry; n.Entry != "" {
+		test.File = attr(testcase, "file")
+		test.Line, _ = strconv.Atoi(attr(testcase, "line"))
+	}
 	test.Parent, test.Labels, test.Fixture, test.FailOnFlaky = n.Parent, n.Labels, n.Fixture, n.FailOnFlaky
 	for i := range n.Attempts {
 		test.Attempts = append(test.Attempts, n.Attempts[i].attempt())

@@ -102,6 +102,10 @@ func (r *report) caseElement(test *result.Test, keep allowance) *etree.Element {
 	if !r.Strict {
 		e.CreateAttr("status", ctestStatus(main))
 	}
+	if !r.Strict && test.File != "" {
+		e.CreateAttr("file", test.File)
+		e.CreateAttr("line", strconv.Itoa(test.Line))
+	}
 	output := keep.output(main)
 	for _, tag := range resultTags() {
 		for i := range l.attempts {
@@ -136,7 +140,7 @@ func (r *report) caseElement(test *result.Test, keep allowance) *etree.Element {
 
 // classname is the test's name, as in ctest, unless it takes more to tell the test from others.
 func (r *report) classname(test *result.Test) string {
-	name := cmp.Or(test.Class, test.Name)
+	name := cmp.Or(test.Class, test.Entry, test.Name)
 	if r.flattened && test.Suite != "" {
 		name = test.Suite + "." + name
 	}

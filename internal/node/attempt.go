@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"ctestrun/internal/cases"
 	"ctestrun/internal/command"
 	"ctestrun/internal/command/check"
 	"ctestrun/internal/ctest"
-	"ctestrun/internal/node/batch"
 	"ctestrun/internal/node/memory"
 	"ctestrun/internal/proc"
 	"ctestrun/internal/result"
@@ -21,7 +21,7 @@ type attempt struct {
 	start    time.Time
 	launched bool
 	output   *ctest.Capture
-	cases    batch.Tally
+	tally    cases.Tally
 	checker  *check.Checker
 	// main is the test's own process, or if that has gone, the one that keeps its output open.
 	main    proc.Child
@@ -88,7 +88,7 @@ func (j *job) Printed(text []byte) {
 	if j.current.checker != nil {
 		_, _ = j.current.checker.Write(text)
 	}
-	j.current.cases.Line(text)
+	j.current.tally.Line(text)
 	j.attached = j.attached || j.Job.Attaches(text)
 	position := j.latest
 	if j.batch != nil {
@@ -121,7 +121,7 @@ func (j *job) Judged(verdict result.Attempt) {
 		j.killOrphans()
 	}
 	current.clock(&verdict)
-	cases := j.review(&verdict)
+	listed := j.review(&verdict)
 	if !current.launched {
 		ctest.LogStart(j.log, test, j.TreeSize, current.start)
 	}
@@ -131,24 +131,24 @@ func (j *job) Judged(verdict result.Attempt) {
 	j.nameKill(&verdict)
 	j.noteUnexplained(&verdict)
 	if j.current = nil; j.batch != nil {
-		j.batch.finish(verdict)
+		j.batch.finish(verdict, current.output)
 		j.explainHang(j.batch.current, current.hang)
 	} else {
 		if j.Rules[j.latest].Watch {
 			verdict = j.watched(j.latest)
 		}
-		j.report(Report{Kind: Finished, Test: j.latest, Attempt: &verdict, Cases: cases, Again: again, Footprint: j.footprint()})
+		j.report(Report{Kind: Finished, Test: j.latest, Attempt: &verdict, Cases: listed, Again: again, Footprint: j.footprint()})
 		j.explainHang(j.latest, current.hang)
 	}
 	j.dismissIfIdle()
 }
 
 // review adds to ctest's verdict what only we know, and returns the cases that a command has reported.
-func (j *job) review(verdict *result.Attempt) (cases []result.Test) {
+func (j *job) review(verdict *result.Attempt) (listed []result.Test) {
 	test, rules, current := &j.Job.Tests[j.latest], &j.Rules[j.latest], j.current
 	byExit := j.batch == nil && test.JudgedByExit()
 	if rules.Command != nil {
-		cases, byExit = command.Collect(j.testPath(j.latest), verdict), !rules.Command.ExpectFailure
+		listed, byExit = command.Collect(j.testPath(j.latest), verdict), !rules.Command.ExpectFailure
 	}
 	if rules.Reports != "" {
 		if _, err := command.DeliverReports(rules.Reports); err != nil && !errors.Is(err, os.ErrNotExist) {
@@ -159,15 +159,18 @@ func (j *job) review(verdict *result.Attempt) (cases []result.Test) {
 	case verdict.Kind == result.KindDisabled:
 	case j.cutOff != "":
 		// Even an exit code of 0 may only mean that the test obeyed the signal.
-		verdict.Status, verdict.Kind, verdict.Message, cases = result.CutOff, "CutOff", j.cutOff, nil
+		verdict.Status, verdict.Kind, verdict.Message, listed = result.CutOff, "CutOff", j.cutOff, nil
 	case verdict.Kind == result.KindTimeout && overdue:
 		verdict.Status, verdict.Kind, verdict.Message = result.CutOff, "CutOff", result.Stop{Deadline: true}.String()
 	case current.checker != nil:
 		current.checker.Finish(verdict, test.Dir)
 	}
+	if test.Case != nil {
+		current.tally.Judge(test.Case, verdict)
+	}
 	heedValgrind(rules.Wrap, current.output.Finding(), verdict)
 	switch {
-	case verdict.Status == result.Passed && byExit && current.cases.RanNoCase():
+	case verdict.Status == result.Passed && byExit && test.Case == nil && current.tally.RanNoCase():
 		verdict.Status, verdict.Kind, verdict.Message = result.Skipped, result.KindSkipped, "it ran no case: check its filter"
 	case verdict.Status == result.Failed && j.batch == nil, verdict.Status == result.Error && rules.Command != nil:
 		if verdict.Message == result.KindFailed && test.WillFail() {
@@ -175,7 +178,7 @@ func (j *job) review(verdict *result.Attempt) (cases []result.Test) {
 		}
 		verdict.Explain(current.output.Finding(), current.output.Assertion())
 	}
-	return cases
+	return listed
 }
 
 // killOrphans ends what the running test has left outside ctest's reach.

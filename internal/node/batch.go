@@ -3,10 +3,11 @@ package node
 import (
 	"bytes"
 	"os"
+	"path/filepath"
 	"time"
 
+	"ctestrun/internal/cases"
 	"ctestrun/internal/ctest"
-	"ctestrun/internal/node/batch"
 	"ctestrun/internal/plan"
 	"ctestrun/internal/result"
 )
@@ -14,22 +15,23 @@ import (
 // batchJob turns the one test that ctest runs for a batch into reports on its cases.
 type batchJob struct {
 	job   *job
-	batch *batch.Batch
+	batch *cases.Batch
 	limit time.Duration // of each case
+	split bool          // the cases are those of a split entry
 
 	current int // the running case, or -1 before the first
 }
 
 // newBatchJob replaces the job's tests with the batch that runs them.
 func newBatchJob(j *job) (*batchJob, error) {
-	b := &batchJob{job: j, current: -1, limit: j.Job.Tests[0].Timeout}
-	var cases []*ctest.Test
+	b := &batchJob{job: j, current: -1, limit: j.Job.Tests[0].Timeout, split: j.Job.Tests[0].Case != nil}
+	var tests []*ctest.Test
 	for i := range j.Job.Tests {
-		cases = append(cases, &j.Job.Tests[i])
+		tests = append(tests, &j.Job.Tests[i])
 	}
 	err := os.MkdirAll(j.testPath(0), 0o700)
 	if err == nil {
-		b.batch, err = j.node.batcher.New(cases, j.testPath(0), j.Job.Options.Limits())
+		b.batch, err = j.node.programs.New(tests, j.testPath(0), j.Job.Options.Limits())
 	}
 	if err != nil {
 		return nil, err
@@ -49,18 +51,38 @@ func (b *batchJob) printed(line []byte) int {
 	return b.current
 }
 
-func (b *batchJob) finish(whole result.Attempt) {
+func (b *batchJob) finish(whole result.Attempt, output *ctest.Capture) {
+	if b.split && b.batch.FailedByItself(&whole) {
+		failure := whole
+		failure.Explain(output.Finding(), result.Assertion{})
+		failure.Message = "a process failed though none of its cases did: " + failure.Message
+		b.job.report(Report{Kind: Unattributed, Attempt: &failure})
+	}
 	var unconfirmed []int
 	shared := b.job.footprint()
 	for i, verdict := range b.batch.Finish(whole) {
 		switch {
-		case verdict.Next == batch.Done:
+		case verdict.Next == cases.Done:
 			b.job.report(Report{Kind: Finished, Test: i, Attempt: verdict.Attempt, Footprint: shared})
-		case verdict.Next == batch.Alone, verdict.Attempt != nil: // one that was cut off did run, and the record says so
+		case verdict.Next == cases.Alone, verdict.Attempt != nil: // one that was cut off did run, and the record says so
 			b.job.report(Report{Kind: Alone, Test: i, Attempt: verdict.Attempt, Footprint: shared})
 		case verdict.Unconfirmed:
 			unconfirmed = append(unconfirmed, i)
 		}
 	}
 	b.job.report(Report{Kind: Returned, Tests: unconfirmed})
+}
+
+// isolateCases gives each process of a split entry a temporary folder of its own.
+func (j *job) isolateCases() error {
+	for i := range j.Job.Tests {
+		if test := &j.Job.Tests[i]; test.Case != nil || j.batch != nil && j.batch.split {
+			dir := filepath.Join(j.testPath(i), "tmp")
+			if err := os.MkdirAll(dir, 0o700); err != nil {
+				return err
+			}
+			cases.GiveTemp(test, dir)
+		}
+	}
+	return nil
 }

@@ -184,6 +184,9 @@ func (j *job) defineOwnTests() (err error) {
 			return err
 		}
 	}
+	if err := j.isolateCases(); err != nil {
+		return err
+	}
 	j.wrapTests()
 	j.earlier = check.Earlier{}
 	for i, rules := range j.Rules {

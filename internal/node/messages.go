@@ -62,18 +62,19 @@ type ReportKind int
 
 // Each kind is listed with the fields of Report that it sets, besides Job.
 const (
-	Started   ReportKind = iota + 1 // Test
-	Printed                         // Test, Text
-	Finished                        // Test, Attempt, Cases, Again, Footprint
-	Explained                       // Test, Text, Stacks, and of Attempt the Kind and Memory: more about its latest failure
-	Returned                        // Tests: this job will not run them
-	Alone                           // Test, and Attempt and Footprint if it ran: a batch cannot judge it
-	Remarked                        // Text: something that the user should know
-	Vacated                         // its ctest has ended, though some of its reports are still to come
-	Gauged                          // Load
-	Ended                           // Text: what broke, if anything did
-	Swept                           // Leftovers
-	Lost                            // Text: the node is gone, and none of its jobs will end
+	Started      ReportKind = iota + 1 // Test
+	Printed                            // Test, Text
+	Finished                           // Test, Attempt, Cases, Again, Footprint
+	Explained                          // Test, Text, Stacks, and of Attempt the Kind and Memory: more about its latest failure
+	Returned                           // Tests: this job will not run them
+	Alone                              // Test, and Attempt and Footprint if it ran: a batch cannot judge it
+	Unattributed                       // Attempt: a process of a split entry failed, though none of its cases did
+	Remarked                           // Text: something that the user should know
+	Vacated                            // its ctest has ended, though some of its reports are still to come
+	Gauged                             // Load
+	Ended                              // Text: what broke, if anything did
+	Swept                              // Leftovers
+	Lost                               // Text: the node is gone, and none of its jobs will end
 )
 
 // Report is one thing that happened on a node.

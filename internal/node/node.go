@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"ctestrun/internal/cache/footprint"
-	"ctestrun/internal/node/batch"
+	"ctestrun/internal/cases"
 	"ctestrun/internal/node/memory"
 	"ctestrun/internal/proc"
 	"ctestrun/internal/proc/stack"
@@ -22,9 +22,9 @@ type Local struct {
 	Memory  *memory.Machine
 	Files   *footprint.Files // for jobs that are traced
 
-	jobs    sync.Map // of *job, by id
-	batcher batch.Batcher
-	stacks  stack.Reader
+	jobs     sync.Map // of *job, by id
+	programs cases.Programs
+	stacks   stack.Reader
 	// nextSurvey is when a job may next look for its orphans, in nanoseconds from 1970.
 	nextSurvey atomic.Int64
 }

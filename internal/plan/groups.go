@@ -57,12 +57,25 @@ func newNeedGraph(tests []ctest.Test, among []int) *needGraph {
 		return fixtures[name]
 	}
 	link := func(from, to int) { g.needs[from] = append(g.needs[from], to) }
+	// What depends on a split entry needs a node that needs all of its cases.
+	entries, casesOf := map[string]int{}, map[string][]int{}
+	for node, members := range g.tests {
+		if c := tests[members[0]].Case; c != nil {
+			if _, known := entries[c.Entry]; !known {
+				entries[c.Entry], g.needs = len(g.needs), append(g.needs, nil)
+			}
+			casesOf[c.Entry] = append(casesOf[c.Entry], node)
+		}
+	}
 	for node, members := range g.tests {
 		for _, i := range members {
 			test := &tests[i]
 			for _, name := range test.Depends {
 				if other, ok := slices.BinarySearch(g.names, name); ok {
 					link(node, other)
+				} else if entry, split := entries[name]; split {
+					link(node, entry)
+					g.needs[entry] = casesOf[name]
 				}
 			}
 			for _, name := range requiredBy(test) {

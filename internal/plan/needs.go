@@ -64,9 +64,9 @@ func NewNeeds(tests []ctest.Test, among []int) *Needs {
 		}
 	}
 	for _, i := range among {
-		if named, awaited := groups[key{"named", tests[i].Name}]; awaited {
+		if named, awaited := groups[key{"named", tests[i].Entry()}]; awaited {
 			link(named, n.node(whole, i))
-			link(n.node(retried, i), group("following", tests[i].Name))
+			link(n.node(retried, i), group("following", tests[i].Entry()))
 		}
 	}
 	return n

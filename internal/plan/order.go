@@ -34,6 +34,12 @@ func NewOrder(tests []ctest.Test, among []int) *Order {
 	first := make(map[string]int, len(among))
 	for _, i := range slices.Backward(among) {
 		first[tests[i].Name] = i
+		if c := tests[i].Case; c != nil { // a milestone stands for the entry
+			if _, known := first[c.Entry]; !known {
+				first[c.Entry] = o.AddMilestone()
+			}
+			o.Link(first[c.Entry], i)
+		}
 	}
 	for _, i := range among {
 		test := &tests[i]

@@ -43,6 +43,7 @@ type Rules struct {
 	MayFail     bool
 	FailOnFlaky *bool
 	Quotas      []Quota
+	Hold        Hold
 	NoGPU       bool
 	// NoCache keeps the test out of the cache, and Cache is what that does with it in the first pass.
 	NoCache bool
@@ -61,6 +62,12 @@ type Rules struct {
 	Settled *result.Attempt
 	// Offset times the test's start. Such tests wait for all others that do not wait for them, and count from then.
 	Offset *time.Duration
+}
+
+// Hold is the locks and RUN_SERIAL of a split entry, which its cases share.
+type Hold struct {
+	Locks  []string
+	Serial bool
 }
 
 // CacheUse is what the cache does with a test.

@@ -115,6 +115,10 @@ type Test struct {
 	Fixture bool `json:"fixture,omitempty"`
 	// FailOnFlaky replaces the run's policy for this test, unless it is nil.
 	FailOnFlaky *bool `json:"failOnFlaky,omitempty"`
+	// Entry names the test that was split into this case and others. File and Line say where the case is defined.
+	Entry string `json:"entry,omitempty"`
+	File  string `json:"file,omitempty"`
+	Line  int    `json:"line,omitempty"`
 	// Parent names the command whose own report listed this case.
 	Parent   string    `json:"parent,omitempty"`
 	Attempts []Attempt `json:"attempts,omitempty"`

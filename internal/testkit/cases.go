@@ -11,7 +11,7 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// Cases builds testdata/batch for a framework, GTest or Catch2, and returns the build tree.
+// Cases builds testdata/batch for a framework, GTest, Catch2 or doctest, and returns the build tree.
 // A prefix names an installation other than the system's. Compiling is slow, so all tests share the tree.
 func Cases(t testing.TB, framework, prefix string) string {
 	t.Helper()

@@ -33,6 +33,9 @@ func (s *suite) announce() {
 		test := &s.plan.Tests[i]
 		tests[i] = result.Test{Suite: s.plan.Suite, Name: test.Name, Class: s.plan.Rules[i].Class, Labels: test.Labels, Fixture: test.IsFixture()}
 		tests[i].FailOnFlaky = s.plan.Rules[i].FailOnFlaky
+		if c := test.Case; c != nil {
+			tests[i].Entry, tests[i].File, tests[i].Line = c.Entry, c.File, c.Line
+		}
 	}
 	deadline, _ := s.stop.Deadline()
 	s.Emit(result.Event{Kind: result.Planned, Tests: tests, Shard: s.plan.Shard, Parallel: sched.New(sched.Pass{Plan: s.plan, Nodes: s.offers(0)}).Level(), Deadline: deadline})

@@ -18,6 +18,9 @@ const (
 	jobSize = 300
 	// batchSize bounds what has to run again if a batch ends badly.
 	batchSize = 1000
+	// The cases of a split entry go in at least leastParts parts while their times are unknown, and later in parts of at most partTime.
+	leastParts = 8
+	partTime   = 10 * time.Second
 )
 
 // filler adds to a job the tests that can run after its first, in the same slots.
@@ -45,7 +48,12 @@ func (s *Scheduler) newFiller(job *Job, first, alike int) *filler {
 	fair := ceilDiv(s.unfinished-s.jobs, max(1, s.slots/job.slots))
 	f.readyShare, f.share = ceilDiv(s.queue.size, f.spread), min(ceilDiv(s.unassigned, f.spread), fair, jobSize)
 	f.budget = min(max(s.work*time.Duration(job.slots)/time.Duration(s.slots), leastJobTime), JobTime)
-	if f.like.batch != "" {
+	if f.like.batch != "" && f.like.entry != "" {
+		// Two parts to a slot even out what the estimates miss.
+		parts := 2 * max(1, s.slots/job.slots)
+		f.share = min(ceilDiv(s.plan.Tests[first].Case.Of, max(parts, leastParts)), batchSize)
+		f.budget = min(max(s.work/time.Duration(parts), leastJobTime), partTime)
+	} else if f.like.batch != "" {
 		// Starting the program is the cost to avoid, so it is cut into as few even parts as keep the slots busy.
 		size := min(ceilDiv(s.total, max(1, s.slots/job.slots)), max(2, f.readyShare), batchSize)
 		if f.exclusive() {
@@ -110,8 +118,11 @@ func (f *filler) consider(test int) choice {
 
 // suits reports whether the test can run in the job.
 func (f *filler) suits(test int, k kind) bool {
-	if k.shape != f.like.shape || k.single != 0 || !k.allows(f.job.Node) {
+	if k.shape != f.like.shape || k.single != 0 || !k.allows(f.job.Node) || f.heldOff(f.node, test) {
 		return false
+	}
+	if k.entry != "" && f.tasks[test].state == waiting {
+		return false // an entry's hold counts on its cases being ready first
 	}
 	return !slices.ContainsFunc(f.plan.Tests[test].Locks, func(lock string) bool {
 		// A lock that much work needs must not be held before its time.
@@ -124,6 +135,8 @@ func (f *filler) suits(test int, k kind) bool {
 func (f *filler) wants(test int, k kind) bool {
 	size, follower := len(f.job.Tests), f.tasks[test].state == waiting
 	switch {
+	case f.like.batch != "" && k.entry != "" && f.plan.Rules[test].Estimate > 0:
+		return size < batchSize && f.weight(test) <= f.budget
 	case f.like.batch != "":
 		return size < f.share
 	case size == jobSize || f.weight(test) > f.budget:
@@ -150,6 +163,7 @@ func (f *filler) add(test int) {
 	f.job.Tests = append(f.job.Tests, test)
 	f.tasks[test].state, f.tasks[test].job = assigned, f.job
 	f.unassigned--
+	f.hold(f.node, test)
 	f.budget -= f.weight(test)
 	delete(f.covered, test)
 	for _, lock := range t.Locks {

@@ -26,12 +26,14 @@ type shape struct {
 	memory                 result.Bytes
 	serial, pinned         bool
 	demands, quotas, batch string
+	entry                  string
 }
 
 func (s *Scheduler) kind(test int) kind {
 	t, rules := &s.plan.Tests[test], &s.plan.Rules[test]
 	k := kind{shape: shape{processors: max(1, t.Processors), gpus: 1, serial: t.Serial, pinned: t.Pinned, batch: s.tasks[test].batch}}
 	k.locks, k.unit, k.memory = strings.Join(t.Locks, "\x00"), s.unit(test), s.need(test)
+	k.entry = s.entryOf(test)
 	if k.cache = s.tasks[test].cache; k.cache == plan.Recalled {
 		k.batch = ""
 	}
@@ -111,6 +113,9 @@ func (s *Scheduler) place(test int, leaving func(lock string, holder *Job) bool)
 			return n.locks[lock] != nil && (leaving == nil || !leaving(lock, n.locks[lock]))
 		}
 		if n.slots-n.busy <= room || !n.hasRoom(k) || !k.allows(i) || slices.ContainsFunc(t.Locks, locked) || slices.ContainsFunc(quotas, n.isSpent) {
+			continue
+		}
+		if s.heldOff(n, test) {
 			continue
 		}
 		switch job, free := n.allot(t, k); {

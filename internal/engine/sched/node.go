@@ -25,6 +25,9 @@ type node struct {
 	locks       map[string]*Job
 	quotas      map[plan.Quota]int // how many jobs hold each
 	used        ctest.Resources
+	// These name the split entries that have last taken the node, and each lock.
+	serialEntry string
+	entryLocks  map[string]string
 	// all holds the resource spec, the seats and the CPUs. gpuTypes are those of the spec that stand for the GPUs.
 	all      ctest.Resources
 	gpuTypes []string
@@ -36,7 +39,8 @@ type node struct {
 func newNode(offer Node, p *plan.Plan, loadLimit int) *node {
 	n := &node{
 		Node: offer, slots: offer.Slots, locks: map[string]*Job{}, used: ctest.Resources{}, all: ctest.Resources{seats: {}, cpus: {}},
-		quotas: map[plan.Quota]int{}, perGPU: max(1, p.TestsPerGPU), loadLimit: loadLimit, load: -1, memory: newMemory(offer),
+		entryLocks: map[string]string{},
+		quotas:     map[plan.Quota]int{}, perGPU: max(1, p.TestsPerGPU), loadLimit: loadLimit, load: -1, memory: newMemory(offer),
 	}
 	for _, id := range n.GPUs {
 		n.all[seats][id] = n.perGPU

@@ -99,6 +99,8 @@ type Scheduler struct {
 	unitOf []int
 	// early holds the suspect for each test that was moved forward.
 	early map[int]int
+	// open counts for each split entry the cases that are ready or running.
+	open map[string]int
 
 	slots, total    int
 	unassigned      int
@@ -122,7 +124,7 @@ func New(pass Pass) *Scheduler {
 
 func unranked(pass Pass) *Scheduler {
 	p := pass.Plan
-	s := &Scheduler{plan: p, order: plan.NewOrder(p.Tests, pass.Tests), lockWork: map[string]time.Duration{}, jobsLimit: -1}
+	s := &Scheduler{plan: p, order: plan.NewOrder(p.Tests, pass.Tests), lockWork: map[string]time.Duration{}, open: map[string]int{}, jobsLimit: -1}
 	s.total, s.unassigned, s.unfinished = len(pass.Tests), len(pass.Tests), len(pass.Tests)
 	for _, offer := range pass.Nodes {
 		s.nodes = append(s.nodes, newNode(offer, p, pass.LoadLimit))
@@ -215,6 +217,7 @@ func (s *Scheduler) admit(node int) []Blocked {
 		return append([]Blocked{{node, setups}}, s.finish(node, false)...)
 	}
 	t.state = ready
+	s.countOpen(node, 1)
 	s.queue.add(node, s.kind(node))
 	return nil
 }
@@ -275,6 +278,7 @@ func (s *Scheduler) Isolate(test int) { s.tasks[test].single = true }
 func (s *Scheduler) unassign(test int) {
 	job := s.tasks[test].job
 	s.tasks[test].job = nil
+	s.countOpen(test, -1)
 	for _, lock := range s.plan.Tests[test].Locks {
 		if job.locks[lock]--; job.locks[lock] == 0 && !job.released {
 			delete(s.nodes[job.Node].locks, lock)
@@ -316,6 +320,9 @@ func (s *Scheduler) drop(chosen func(test int) bool) (dropped []int) {
 		}
 		if t.state != assigned {
 			s.unassigned--
+		}
+		if t.state != waiting {
+			s.countOpen(test, -1)
 		}
 		t.state = absent
 		s.unfinished--

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"strings"
+	"time"
 	"unicode"
 
 	"ctestrun/internal/result"
@@ -103,6 +104,8 @@ func (c *Console) testFinished(e *result.Event) {
 	switch {
 	case a.Status == result.NotStarted, a.Cached && !c.options.Verbose:
 		return // there can be thousands; the summary counts them
+	case t.isCase && t.runs == 0 && a.Status.OK() && a.Duration < time.Second && !c.options.Verbose:
+		return // likewise
 	case a.Cached:
 		for line := range strings.Lines(a.Output) {
 			c.streamOutput("Test output", t.name, strings.TrimSuffix(line, "\n"))

@@ -32,6 +32,7 @@ type progress struct {
 
 type testState struct {
 	name   string
+	isCase bool           // of a split entry
 	status result.Status  // empty until it has one
 	launch *result.Launch // once it has failed
 	// runs counts its results, and last and lastRetry are of the latest.
@@ -60,7 +61,7 @@ func (p *progress) apply(e *result.Event) {
 		}
 		p.tests = slices.Grow(p.tests, len(e.Tests))
 		for i := range e.Tests {
-			p.tests = append(p.tests, testState{name: testName(&e.Tests[i])})
+			p.tests = append(p.tests, testState{name: testName(&e.Tests[i]), isCase: e.Tests[i].Entry != ""})
 			for _, a := range e.Tests[i].Attempts {
 				p.countAttempt(&p.tests[len(p.tests)-1], &a)
 			}

@@ -15,6 +15,8 @@ type Closing struct {
 	Reports []string // the paths that were written
 	Starved []history.Starvation
 	Lacks   result.Lacks
+	// Advice names a flag that would make the run much faster.
+	Advice string
 }
 
 // The summary stays a few hundred lines long, however much went wrong.
@@ -58,6 +60,9 @@ func (c *Console) Summary(run *result.Run, s Closing) {
 	}
 	c.printFlaky(d)
 	printSome(c, s.Starved, maxRemarks, c.printStarvation)
+	if s.Advice != "" {
+		c.print(c.style.line(cyan, "Faster", Printable(s.Advice)))
+	}
 	c.printLeftovers(run.Leftovers)
 	failedTests := slices.DeleteFunc(slices.Clone(d.causes), func(f finding) bool { return f.test == nil })
 	printSome(c, failedTests, maxListed, func(f finding) {

@@ -15,6 +15,7 @@ type Failure struct {
 	Name   []byte `json:"name"`             // any bytes at all
 	Class  string `json:"class,omitempty"`
 	Parent string `json:"parent,omitempty"`
+	Entry  string `json:"entry,omitempty"` // the split entry whose case it is
 	// Due says that it has not passed since.
 	Due bool `json:"due,omitempty"`
 	// Run names the kept record of the run in which it failed, if there is one.
@@ -24,7 +25,7 @@ type Failure struct {
 }
 
 // Test is the name under which the failure can be run again.
-func (f *Failure) Test() string { return cmp.Or(f.Parent, string(f.Name)) }
+func (f *Failure) Test() string { return cmp.Or(f.Parent, f.Entry, string(f.Name)) }
 
 // Under reports whether a pass in that suite and configuration clears the failure.
 func (f *Failure) Under(suite, config string) bool {
@@ -69,6 +70,10 @@ func (b Backlog) after(run *result.Run, kept string, scope Scope) (next Backlog)
 	for i := range run.Tests {
 		if test := &run.Tests[i]; test.Parent == "" && len(b) > 0 {
 			named[firstLine(test.Name)] = append(named[firstLine(test.Name)], test)
+			// One case that has run stands for its entry. Those that did not pass are noted by themselves.
+			if entry := firstLine(test.Entry); entry != "" && named[entry] == nil && test.Outcome().Status != result.Skipped {
+				named[entry] = []*result.Test{{Suite: test.Suite, Name: test.Entry, Entry: test.Entry, Attempts: test.Attempts}}
+			}
 		}
 	}
 	configs := map[string]string{}
@@ -81,9 +86,16 @@ func (b Backlog) after(run *result.Run, kept string, scope Scope) (next Backlog)
 			_, vanished := slices.BinarySearch(scope.Vanished[suite], f.Test())
 			stays = stays && (!f.Under(suite, configs[suite]) || !whole && !vanished)
 		}
-		candidates := named[firstLine(f.Test())]
+		name := f.Test()
+		if own := string(f.Name); f.Entry != "" && named[firstLine(own)] != nil {
+			name = own
+		}
+		candidates := named[firstLine(name)]
 		if i := slices.IndexFunc(candidates, func(test *result.Test) bool {
-			return f.Under(test.Suite, configs[test.Suite]) && (f.Logged || test.Name == f.Test() && (f.Parent != "" || test.Class == f.Class))
+			if f.Entry != "" && test.Entry == name {
+				return false // another case says nothing of this one
+			}
+			return f.Under(test.Suite, configs[test.Suite]) && (f.Logged || test.Name == name && (f.Parent != "" || test.Class == f.Class))
 		}); i >= 0 {
 			switch test := candidates[i]; test.Outcome().Status {
 			case result.Skipped: // it says nothing
@@ -100,7 +112,7 @@ func (b Backlog) after(run *result.Run, kept string, scope Scope) (next Backlog)
 	}
 	for i := range run.Tests {
 		if test := &run.Tests[i]; troubled(test) {
-			f := Failure{Suite: test.Suite, Config: configs[test.Suite], Name: []byte(test.Name), Class: test.Class, Parent: test.Parent}
+			f := Failure{Suite: test.Suite, Config: configs[test.Suite], Name: []byte(test.Name), Class: test.Class, Parent: test.Parent, Entry: test.Entry}
 			f.Due = !test.Flaky() || run.Policy.TooFlaky(test)
 			if test.Outcome().Status != result.NotStarted {
 				f.Run = kept

@@ -1,4 +1,4 @@
-package batch
+package cases
 
 import (
 	"fmt"
@@ -119,6 +119,21 @@ func TestGoogleTest(t *testing.T) {
 	}))
 }
 
+func TestDoctest(t *testing.T) {
+	p := build(t, "doctest", "")
+	p.expect(t, map[string]string{
+		"first|subcases|may fail|last": "done:passed done:passed done:passed done:passed",
+		"first|fails|should fail|last": "unconfirmed alone:failed alone:failed unconfirmed",
+		"first|crashes|last":           "unconfirmed alone:failed:Crash again",
+		"first|hangs|last":             "unconfirmed alone:failed:Timeout again",
+		"first|exits|last":             "unconfirmed alone again",
+		"first|spoils the exit":        "alone alone",
+		"first|twin":                   "alone alone",
+	})
+	p.checkOwnResults(t, "first", "slow")
+	p.checkAgainstCtest(t, p.batchable(func(name string) bool { return name != "slow" }))
+}
+
 // TestCatch2 uses the system's Catch2, and one under each prefix in the path list CTESTRUN_TEST_CATCH2.
 func TestCatch2(t *testing.T) {
 	for i, prefix := range append([]string{""}, filepath.SplitList(os.Getenv("CTESTRUN_TEST_CATCH2"))...) {
@@ -153,7 +168,7 @@ func TestCatch2(t *testing.T) {
 func gtestNamed(name string) *ctest.Test {
 	return &ctest.Test{
 		Name: name, Command: []string{"/bin/cases", "--gtest_filter=" + name}, Dir: "/build",
-		Properties: []ctest.Property{gtestSkipProperty()}, Timeout: time.Minute,
+		Properties: []ctest.Property{gtest{}.skipProperty()}, Timeout: time.Minute,
 	}
 }
 
@@ -214,7 +229,7 @@ func FuzzOutputAloneIsNeverAPass(f *testing.F) {
 		if succeeded {
 			whole.Status = result.Passed
 		}
-		for _, reader := range []framework{&gtest{skips: true}, &catch{version: catch3, skips: true, streamed: map[string]reported{}}} {
+		for _, reader := range []follower{gtest{}.follower(true), catch{version: 3}.follower(true), doctest{}.follower(false)} {
 			cases := []*caseRun{{name: "a"}, {name: "b", index: 1}}
 			b := &Batch{framework: reader, cases: cases, transcript: transcript{byName: map[string]*caseRun{"a": cases[0], "b": cases[1]}}}
 			for line := range strings.SplitSeq(output, "\n") {

@@ -1,4 +1,4 @@
-package batch
+package cases
 
 import (
 	"fmt"
@@ -21,7 +21,7 @@ func withProperty(name, value string) func(*ctest.Test) {
 }
 
 func TestKeyOfGoogleTestCases(t *testing.T) {
-	var b Batcher
+	var b Programs
 	base, _ := b.Key(gtestNamed("A.a"))
 	for want, changes := range map[string][]func(*ctest.Test){
 		"the same key": {
@@ -81,25 +81,25 @@ func program(t *testing.T, content string) string {
 	return path
 }
 
-func TestOnlyAProgramThatHoldsCatch2IsTakenForOne(t *testing.T) {
-	for content, want := range map[string]catchVersion{
-		"":                          notCatch,
-		"\x7fELF a test driver":     notCatch,
-		"#!/bin/sh\nls libCatch2.a": notCatch,
-		strings.Repeat("x", 64<<10-4) + "libCatch2.so": catch3,
+func TestOnlyAProgramThatHoldsAFrameworkIsTakenForOne(t *testing.T) {
+	for content, want := range map[string]framework{
+		"":                          nil,
+		"\x7fELF a test driver":     nil,
+		"#!/bin/sh\nls libCatch2.a": nil,
+		strings.Repeat("x", 64<<10-4) + "libCatch2.so": catch{version: 3},
 	} {
 		if got := inspect(program(t, content)); got != want {
-			t.Errorf("%.30q is version %d, want %d", content, got, want)
+			t.Errorf("%.30q holds %#v, want %#v", content, got, want)
 		}
 	}
 	driver := &ctest.Test{Name: "adds", Command: []string{program(t, "a test driver"), "adds"}}
-	if _, ok := new(Batcher).Key(driver); ok {
+	if _, ok := new(Programs).Key(driver); ok {
 		t.Error("a test driver got a key")
 	}
 }
 
 func TestKeyOfCatch2Commands(t *testing.T) {
-	var b Batcher
+	var b Programs
 	path := program(t, "libCatch2.so")
 	for want, commands := range map[bool][][]string{
 		true: {{"a b"}, {"a*b"}, {"a", "-s", "--rng-seed", "1", "--order=rand"}},
@@ -122,7 +122,7 @@ func BenchmarkKeysOfHundredThousandCases(b *testing.B) {
 		tests[i] = gtestNamed(fmt.Sprint("Suite.Case", i))
 	}
 	for b.Loop() {
-		var batcher Batcher
+		var batcher Programs
 		for _, test := range tests {
 			batcher.Key(test)
 		}

@@ -1,4 +1,4 @@
-package batch
+package cases
 
 import (
 	"cmp"
@@ -56,6 +56,12 @@ func (b *Batch) Finish(whole result.Attempt) []Verdict {
 	return verdicts
 }
 
+// FailedByItself reports whether the process failed although each case that it started ended well.
+func (b *Batch) FailedByItself(whole *result.Attempt) bool {
+	return whole.Status == result.Failed && b.transcript.last != nil && !b.transcript.confused &&
+		!slices.ContainsFunc(b.cases, func(c *caseRun) bool { return c.started && c.ending != passed && c.ending != skipped })
+}
+
 // confirmation is the framework's report, if the process ended well enough to believe it.
 func (b *Batch) confirmation(whole *result.Attempt) map[string]reported {
 	allSkipped := !slices.ContainsFunc(b.cases, func(c *caseRun) bool { return c.ending != skipped })
@@ -63,7 +69,7 @@ func (b *Batch) confirmation(whole *result.Attempt) map[string]reported {
 	if !succeeded || b.transcript.confused {
 		return nil
 	}
-	return b.framework.report()
+	return b.follower.report()
 }
 
 // confirm commits a case on which the output and the report agree.

@@ -1,7 +1,4 @@
-// Package batch runs many GoogleTest or Catch2 cases of one program in one
-// process, and tells from its output what became of each. It starts nothing:
-// the caller has ctest run Batch.Test and passes the output on.
-package batch
+package cases
 
 import (
 	"bytes"
@@ -18,42 +15,26 @@ import (
 // Batch is one process's worth of cases. It is used once, by one goroutine.
 type Batch struct {
 	test       ctest.Test
-	framework  framework
+	follower   follower
 	transcript transcript
 	cases      []*caseRun // as given to New; duplicates share one
 	skips      bool
 	timeout    time.Duration // of each case; 0 is none
 }
 
-// framework is what differs between GoogleTest and Catch2.
-type framework interface {
-	// prepare writes the selection into dir and returns the arguments that run it.
-	prepare(dir string, selectors []string) ([]string, error)
-	// read follows one line of output.
-	read(line []byte, t *transcript)
-	// report is the framework's own account of the cases, by name. It is nil if the program did not get that far.
-	report() map[string]reported
-}
-
-// reported is a case in a framework's report.
-type reported struct {
-	ending   ending
-	duration time.Duration
-}
-
 // New makes a batch of cases that have one key. It writes a few files to a new
 // folder in scratchDir, which the caller removes after Finish.
-func (b *Batcher) New(cases []*ctest.Test, scratchDir string, limits ctest.Limits) (*Batch, error) {
+func (p *Programs) New(cases []*ctest.Test, scratchDir string, limits ctest.Limits) (*Batch, error) {
 	if len(cases) == 0 {
 		return nil, errors.New("a batch needs at least one test")
 	}
 	first := cases[0]
-	shared, _ := b.define(first)
+	shared, _ := p.define(first)
 	key := shared.key(first)
 	batch := &Batch{skips: shared.skips, timeout: first.Timeout, transcript: transcript{limits: limits, byName: map[string]*caseRun{}}}
 	var selectors []string
 	for i, t := range cases {
-		d, ok := b.define(t)
+		d, ok := p.define(t)
 		if !ok || d.key(t) != key {
 			return nil, fmt.Errorf("test %q cannot be in a batch with %q", t.Name, first.Name)
 		}
@@ -63,14 +44,11 @@ func (b *Batcher) New(cases []*ctest.Test, scratchDir string, limits ctest.Limit
 		}
 		batch.cases = append(batch.cases, batch.transcript.byName[d.name])
 	}
-	batch.framework = &gtest{skips: shared.skips}
-	if shared.catch != notCatch {
-		batch.framework = &catch{version: shared.catch, skips: shared.skips}
-		if shared.skips { // a batch in which every case skips exits with this code too
-			shared.properties = append(shared.properties, catchSkipProperty())
-		}
+	batch.follower = shared.framework.follower(shared.skips)
+	if skip := shared.framework.skipProperty(); shared.skips && skip.Name == "SKIP_RETURN_CODE" { // a batch in which every case skips exits with this code too
+		shared.properties = append(shared.properties, skip)
 	}
-	arguments, err := prepareIn(scratchDir, batch.framework, selectors)
+	arguments, err := prepareIn(scratchDir, batch.follower, selectors)
 	if err != nil {
 		return nil, fmt.Errorf("cannot prepare a batch: %w", err)
 	}
@@ -82,7 +60,7 @@ func (b *Batcher) New(cases []*ctest.Test, scratchDir string, limits ctest.Limit
 	return batch, nil
 }
 
-func prepareIn(scratchDir string, f framework, selectors []string) ([]string, error) {
+func prepareIn(scratchDir string, f follower, selectors []string) ([]string, error) {
 	parent, err := filepath.Abs(scratchDir)
 	if err != nil {
 		return nil, err
@@ -104,6 +82,6 @@ func (b *Batch) Test() ctest.Test { return b.test }
 func (b *Batch) Line(line []byte, now time.Time) (started int) {
 	t := &b.transcript
 	t.now, t.justStarted = now, -1
-	b.framework.read(bytes.TrimSuffix(line, []byte("\r")), t)
+	b.follower.read(bytes.TrimSuffix(line, []byte("\r")), t)
 	return t.justStarted
 }

@@ -1,4 +1,4 @@
-package batch
+package cases
 
 import (
 	"bytes"
@@ -21,7 +21,7 @@ var sharedKeeper = sync.OnceValues(proc.NewKeeper)
 
 // project is testdata/batch, built for one framework and listed by a real ctest.
 type project struct {
-	Batcher
+	Programs
 	tree *ctest.Tree
 }
 
