@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 )
 
 func writeFiles(dir string, files map[string]string) error {
@@ -120,6 +121,24 @@ func readDurations(path string) (seconds []float64, err error) {
 		return nil, errors.New(path + " holds no durations")
 	}
 	return seconds, nil
+}
+
+//go:embed testdata/whole.cc
+var wholeSource string
+
+// wholeProgram is the program of wholeTree.
+const wholeProgram = "./whole"
+
+// wholeTree has one test, which runs all of a GoogleTest program's cases. Each of them sleeps for so long.
+func wholeTree(count int, each time.Duration) func(dir string) error {
+	return func(dir string) error {
+		if err := writeFiles(dir, map[string]string{"whole.cc": wholeSource, "CTestTestfile.cmake": "add_test(whole " + wholeProgram + ")\n"}); err != nil {
+			return err
+		}
+		return contender{argv: []string{
+			"c++", "-O1", fmt.Sprint("-DCASES=", count), fmt.Sprint("-DMILLISECONDS=", each.Milliseconds()), "whole.cc", "-o", wholeProgram, "-lgtest", "-pthread",
+		}}.run(dir)
+	}
 }
 
 //go:embed testdata/cases.cc

@@ -183,10 +183,14 @@ func sameVerdicts(theirs, ours string) (int, error) {
 		}
 		verdicts[i] = map[string]result.Status{}
 		for _, test := range run.Tests {
-			verdicts[i][test.Name] = test.Outcome().Status
-			if !test.Outcome().Status.OK() {
-				verdicts[i][test.Name] = result.Failed
+			// A split entry has failed if any of its cases has, and has otherwise passed.
+			name, status := cmp.Or(test.Entry, test.Name), test.Outcome().Status
+			if !status.OK() || verdicts[i][name] == result.Failed {
+				status = result.Failed
+			} else if test.Entry != "" {
+				status = result.Passed
 			}
+			verdicts[i][name] = status
 		}
 	}
 	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(verdicts[0])), maps.Keys(verdicts[1])) {

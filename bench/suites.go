@@ -17,6 +17,7 @@ func (b *bench) targets() (all []scenario) {
 		b.versus("trivial", fmt.Sprintf("%d trivial tests", many), buildTree(many, trivial), 2, faster(2.5)),
 		b.versus("fixture", fmt.Sprintf("%d trivial tests with one shared fixture and some locks", many), buildTree(many, sharedFixture), 2, faster(2.2)),
 		b.googleTest())
+	all = append(all, b.splits()...)
 	for _, count := range []int{12_500, 20_000, 25_000, 50_000} {
 		all = append(all, b.oneFailure(fmt.Sprint("retry-", count), b.size(count)))
 	}
@@ -82,6 +83,32 @@ func (b *bench) googleTest() scenario {
 	return s
 }
 
+// splits are runs of one entry that holds many cases.
+func (b *bench) splits() []scenario {
+	split := func(name, work string, input func(string) error, slots int, note func(theirs, ours time.Duration) string) scenario {
+		return scenario{input: input, peer: b.theirs(slots), rows: []row{{name: name, work: work + " with --split", ours: b.ours(slots, "--split"), note: note}}}
+	}
+	few, many := b.size(64), b.size(10_000)
+	work := fmt.Sprintf("One entry of %d trivial cases", many)
+	all := []scenario{
+		split("split-sleeps", fmt.Sprintf("One entry of %d cases that sleep 0.25 s at -j 16", few), wholeTree(few, 250*time.Millisecond), 16, faster(10)),
+		split("split-trivial", work, wholeTree(many, 0), 2, func(theirs, ours time.Duration) string {
+			return target("+ 0.5 s", ours <= theirs+500*time.Millisecond)
+		}),
+	}
+	if b.gtestParallel != "" {
+		s := split("split-gtest-parallel", work, wholeTree(many, 0), 2, faster(10))
+		s.peer = b.parallelPeer(wholeProgram)
+		all = append(all, s)
+	}
+	return all
+}
+
+// parallelPeer is gtest-parallel, which keeps its durations in the home folder.
+func (b *bench) parallelPeer(programs ...string) contender {
+	return contender{name: "gtest-parallel", argv: append([]string{"env", "HOME=" + b.dir, "XDG_CACHE_HOME=" + b.dir, b.gtestParallel, "-w", "2"}, programs...)}
+}
+
 func (b *bench) oneFailure(name string, count int) scenario {
 	note := func(theirs, ours time.Duration) string {
 		return fmt.Sprintf("%.1f µs a test in the tree; %s", ours.Seconds()*1e6/float64(count), faster(1)(theirs, ours))
@@ -116,8 +143,7 @@ func (b *bench) otherSuites() []scenario {
 		return all
 	}
 	s := b.googleTest()
-	// gtest-parallel keeps its durations in the home folder.
-	s.peer = contender{name: "gtest-parallel", argv: []string{"env", "HOME=" + b.dir, "XDG_CACHE_HOME=" + b.dir, b.gtestParallel, "-w", "2"}}
+	s.peer = b.parallelPeer()
 	for i := range b.size(40) {
 		s.peer.argv = append(s.peer.argv, googleTestProgram(i))
 	}
@@ -130,5 +156,7 @@ func (b *bench) project(tree string) []scenario {
 	first := withFailures(b.versus("tree-first", tree+", first run", nil, 2, level))
 	later := withFailures(b.versus("tree-later", tree+", later runs", nil, 2, level))
 	first.tree, later.tree, later.warm = tree, tree, true
-	return []scenario{first, later}
+	split := withFailures(b.versus("tree-split", tree+" with --split, later runs", nil, 2, nil))
+	split.tree, split.warm, split.rows[0].ours.argv = tree, true, b.ours(2, "--split").argv
+	return []scenario{first, later, split}
 }

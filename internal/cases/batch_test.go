@@ -174,8 +174,8 @@ func gtestNamed(name string) *ctest.Test {
 
 // replay feeds a batch of cases A.a and A.b some output, a line each second.
 func replay(t *testing.T, output, report string, whole result.Attempt) []Verdict {
-	b := must(new(Batcher).New([]*ctest.Test{gtestNamed("A.a"), gtestNamed("A.b")}, t.TempDir(), ctest.Limits{Passed: 100, Failed: 100}))
-	if err := os.WriteFile(b.framework.(*gtest).reportPath, []byte(report), 0o600); err != nil {
+	b := must(new(Programs).New([]*ctest.Test{gtestNamed("A.a"), gtestNamed("A.b")}, t.TempDir(), ctest.Limits{Passed: 100, Failed: 100}))
+	if err := os.WriteFile(b.follower.(*gtestFollower).reportPath, []byte(report), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	for i, line := range strings.Split(output, "\n") {

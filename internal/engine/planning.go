@@ -38,7 +38,7 @@ func (c *call) plan(ctx context.Context, chooser chooser, tree *ctest.Tree, done
 	}
 	// A mere listing of the tree starts no test's program, unless it has to cut shards as the run does.
 	if (c.ShowOnly == "" || c.Shard.Count > 0) && c.Stop.Err() == nil && chooser.failedStep(done) == "" {
-		c.split(ctx, chooser, tree, sel)
+		c.split(ctx, chooser, tree, sel, done)
 	}
 	c.cutShard(chooser, sel, past)
 	suite := sel.Suite

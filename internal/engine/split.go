@@ -9,6 +9,7 @@ import (
 
 	"ctestrun/internal/cases"
 	"ctestrun/internal/ctest"
+	"ctestrun/internal/engine/steps"
 	"ctestrun/internal/node"
 	"ctestrun/internal/plan"
 )
@@ -23,7 +24,7 @@ type splitting struct {
 }
 
 // split replaces the selected entries that are to be split by their cases, and says of the others why they run whole.
-func (c *call) split(ctx context.Context, chooser chooser, tree *ctest.Tree, sel *Selection) {
+func (c *call) split(ctx context.Context, chooser chooser, tree *ctest.Tree, sel *Selection, done steps.Results) {
 	var programs cases.Programs
 	var listings sync.WaitGroup
 	var locks sync.RWMutex // an entry with a lock is listed alone
@@ -36,6 +37,13 @@ func (c *call) split(ctx context.Context, chooser chooser, tree *ctest.Tree, sel
 		s := &splitting{test: sel.All[i]}
 		effect := sel.Suite.EffectOn(&s.test, sel.classes[i])
 		c.applyRules(sel.Suite, &effect, &s.test, &s.rules)
+		for _, model := range sel.Suite.Models.Models {
+			if written, _ := done.For(sel.Suite.ModelNeeds[model.Name]); model.Selects(s.test.Name) {
+				for _, variable := range written {
+					s.test.Setenv(variable)
+				}
+			}
+		}
 		if splits[i], s.err = s, splitObstacle(&s.rules, sel.classes[i], tree.Options); s.err == nil {
 			s.entry, s.err = programs.Entry(&s.test, tree.Options.BuildConfig, sel.env)
 		}
