@@ -231,7 +231,7 @@ func FuzzOutputAloneIsNeverAPass(f *testing.F) {
 		}
 		for _, reader := range []follower{gtest{}.follower(true), catch{version: 3}.follower(true), doctest{}.follower(false)} {
 			cases := []*caseRun{{name: "a"}, {name: "b", index: 1}}
-			b := &Batch{framework: reader, cases: cases, transcript: transcript{byName: map[string]*caseRun{"a": cases[0], "b": cases[1]}}}
+			b := &Batch{follower: reader, cases: cases, transcript: transcript{byName: map[string]*caseRun{"a": cases[0], "b": cases[1]}}}
 			for line := range strings.SplitSeq(output, "\n") {
 				b.Line([]byte(line), time.Unix(1, 0))
 			}

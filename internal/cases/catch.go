@@ -72,7 +72,21 @@ func (catch) unselected(args []string) (rest []string, obstacle string) {
 	return rest, obstacle
 }
 
-func (catch) selector(name string) (string, bool) {
+func (catch) selector(name string, alike []string) (string, bool) {
+	spec := escapeCatchName(name)
+	if alike != nil {
+		spec = `"` + spec + `"`
+	}
+	for _, other := range alike {
+		if strings.ContainsAny(other, `*"`) {
+			return "", false
+		}
+		spec += `~"` + escapeCatchName(other) + `"`
+	}
+	return spec, name != "" && !strings.ContainsAny(name[:1], "-~") && !strings.HasPrefix(name, "exclude:") && !strings.ContainsFunc(name, unicode.IsControl)
+}
+
+func escapeCatchName(name string) string {
 	var spec strings.Builder
 	for i := range len(name) {
 		if strings.IndexByte(`\,[]"`, name[i]) >= 0 {
@@ -80,7 +94,7 @@ func (catch) selector(name string) (string, bool) {
 		}
 		spec.WriteByte(name[i])
 	}
-	return spec.String(), name != "" && !strings.ContainsAny(name[:1], "-~") && !strings.HasPrefix(name, "exclude:") && !strings.ContainsFunc(name, unicode.IsControl)
+	return spec.String()
 }
 
 func (f catch) listFlags(file string) []string {

@@ -54,8 +54,8 @@ func escapeDoctestName(name string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(name, `\`, `\\`), ",", `\,`)
 }
 
-func (doctest) selector(name string) (string, bool) {
-	return "--dt-test-case=" + escapeDoctestName(name), name != ""
+func (doctest) selector(name string, alike []string) (string, bool) {
+	return "--dt-test-case=" + escapeDoctestName(name), name != "" && alike == nil
 }
 
 func (doctest) skipProperty() ctest.Property { return ctest.Property{} }

@@ -20,8 +20,8 @@ type framework interface {
 
 	// unselected takes the choice of cases out of a whole program's arguments, or names one that rules out a split.
 	unselected(args []string) (rest []string, obstacle string)
-	// selector is the argument that picks a case.
-	selector(name string) (arg string, ok bool)
+	// selector is the argument that picks a case, and none of those that its name would fit as a pattern.
+	selector(name string, alike []string) (arg string, ok bool)
 	// listFlags has the program list its cases, and listed reads them. They may use the file.
 	listFlags(file string) []string
 	listed(answer ctest.Answer, file string) (cases []listedCase, ok bool)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -69,8 +70,8 @@ func (gtest) oneCase(t *ctest.Test) (d definition, ok bool) {
 	return d, strings.Contains(d.name, ".") && !strings.ContainsFunc(d.name, special)
 }
 
-func (gtest) selector(name string) (string, bool) {
-	return gtestFilter + name, !strings.ContainsAny(name, ":-")
+func (gtest) selector(name string, alike []string) (string, bool) {
+	return gtestFilter + name, alike == nil && !strings.ContainsAny(name, ":-")
 }
 
 // gtestOthers selects what a whole program's filter does, but for the listed cases.
@@ -94,25 +95,12 @@ func (gtest) listFlags(file string) []string {
 }
 
 func (gtest) listed(answer ctest.Answer, file string) (cases []listedCase, ok bool) {
-	var document struct {
-		Suites []struct {
-			Name  string `xml:"name,attr"`
-			Cases []struct {
-				Name string `xml:"name,attr"`
-				File string `xml:"file,attr"`
-				Line int    `xml:"line,attr"`
-			} `xml:"testcase"`
-		} `xml:"testsuite"`
-	}
-	ok = answer.Status.OK() && readXML(file, &document)
-	for _, suite := range document.Suites {
-		for _, c := range suite.Cases {
-			name := suite.Name + "." + c.Name
-			disabled := strings.Contains("/"+suite.Name+"/"+c.Name, "/DISABLED_")
-			cases = append(cases, listedCase{name: name, file: c.File, line: c.Line, disabled: disabled})
-		}
-	}
-	return cases, ok
+	ok = readGtestXML(file, func(name string, a attributes, _ bool) {
+		line, _ := strconv.Atoi(a.get("line"))
+		disabled := strings.Contains("/"+name, "/DISABLED_") || strings.Contains(name, ".DISABLED_")
+		cases = append(cases, listedCase{name: name, file: a.get("file"), line: line, disabled: disabled})
+	})
+	return cases, ok && answer.Status.OK()
 }
 
 func (gtest) follower(skips bool) follower { return &gtestFollower{skips: skips} }
@@ -189,31 +177,39 @@ func gtestEnding(line []byte, name string) ending {
 }
 
 func (g *gtestFollower) report() map[string]reported {
-	var document struct {
-		Cases []struct {
-			Suite    string     `xml:"classname,attr"`
-			Name     string     `xml:"name,attr"`
-			Status   string     `xml:"status,attr"`
-			Result   string     `xml:"result,attr"`
-			Seconds  float64    `xml:"time,attr"`
-			Failures []struct{} `xml:"failure"`
-		} `xml:"testsuite>testcase"`
-	}
-	if !readXML(g.reportPath, &document) {
-		return nil
-	}
-	cases := make(map[string]reported, len(document.Cases))
-	for _, c := range document.Cases {
-		r := reported{ending: passed, duration: fromSeconds(c.Seconds)}
+	cases := map[string]reported{}
+	whole := readGtestXML(g.reportPath, func(name string, a attributes, failures bool) {
+		seconds, _ := strconv.ParseFloat(a.get("time"), 64)
+		r := reported{ending: passed, duration: fromSeconds(seconds)}
 		switch {
-		case len(c.Failures) > 0:
+		case failures:
 			r.ending = failed
-		case c.Result == "skipped":
+		case a.get("result") == "skipped":
 			r.ending = skipped
-		case c.Status != "run":
+		case a.get("status") != "run":
 			r.ending = unended
 		}
-		cases[c.Suite+"."+c.Name] = r
+		cases[name] = r
+	})
+	if !whole {
+		return nil
 	}
 	return cases
+}
+
+// readGtestXML visits the cases of a report or a listing, and reports whether that was whole. It goes by
+// GoogleTest's fixed layout, since an XML parser takes longer over a trivial case than all else does.
+func readGtestXML(path string, visit func(name string, a attributes, failures bool)) bool {
+	text := string(readReport(path))
+	if !strings.HasSuffix(strings.TrimSpace(text), "</testsuites>") {
+		return false
+	}
+	for _, suite := range strings.Split(text, "\n  <testsuite")[1:] {
+		prefix := attributes(suite).get("name") + "."
+		for _, element := range strings.Split(suite, "\n    <testcase")[1:] {
+			tag, children, _ := strings.Cut(element, "\n")
+			visit(prefix+attributes(tag).get("name"), attributes(tag), strings.Contains(children, "<failure "))
+		}
+	}
+	return true
 }

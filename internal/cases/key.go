@@ -2,6 +2,8 @@ package cases
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 
 	"ctestrun/internal/ctest"
@@ -36,12 +38,15 @@ func (p *Programs) Key(t *ctest.Test) (key string, ok bool) {
 }
 
 func (d *definition) key(t *ctest.Test) string {
-	var entry string
+	shared := []string{t.Dir, fmt.Sprint(len(d.before), len(d.after), len(t.Locks), t.Processors, t.Serial, t.Pinned, d.skips, int64(t.Timeout)), ""}
 	if t.Case != nil {
-		entry = t.Case.Entry
+		shared[2] = t.Case.Entry
 	}
-	return fmt.Sprintf("%q%q%q%q%q%q %d %t %t %t %d",
-		entry, d.before, d.after, t.Dir, d.properties, t.Locks, t.Processors, t.Serial, t.Pinned, d.skips, t.Timeout)
+	shared = slices.Concat(shared, d.before, d.after, t.Locks)
+	for _, p := range d.properties {
+		shared = append(shared, p.Name, p.Value)
+	}
+	return strings.Join(shared, "\x00")
 }
 
 func (p *Programs) define(t *ctest.Test) (d definition, ok bool) {

@@ -98,7 +98,7 @@ func (e *Entry) Split(original *ctest.Test, dir string, ask Asker) ([]ctest.Test
 		return nil, err
 	}
 	// A program that picks its own cases would run them all for each of ours, and one without totals can vouch for none.
-	nothing, _ := e.framework.selector(noCase)
+	nothing, _ := e.framework.selector(noCase, nil)
 	args := append([]string{nothing}, e.unselected...)
 	if chosen, err := e.list(args, dir, ask); err != nil || len(chosen) > 0 {
 		return nil, errors.New("its program ignores a filter")
@@ -167,8 +167,8 @@ func (e *Entry) define(original *ctest.Test, listed []listedCase) (tests []ctest
 			twin.Alone = true // no selector tells them apart, so they are one test
 			continue
 		}
-		selector, ok := e.framework.selector(l.name)
-		if !ok || matchesOthers(l.name, listed) {
+		selector, ok := e.framework.selector(l.name, fitting(l.name, listed))
+		if !ok {
 			return nil, fmt.Errorf("no filter picks just its case %q", l.name)
 		}
 		first[name] = &ctest.Case{File: l.file, Line: l.line, Disabled: l.disabled, Alone: l.disabled}
@@ -188,15 +188,19 @@ func (e *Entry) define(original *ctest.Test, listed []listedCase) (tests []ctest
 	return tests, nil
 }
 
-// matchesOthers reports whether a name, taken for a pattern as the frameworks do, fits a different one.
-func matchesOthers(name string, listed []listedCase) bool {
+// fitting lists the other names that this one fits, if it is taken for a pattern as the frameworks do.
+func fitting(name string, listed []listedCase) (alike []string) {
 	if !strings.ContainsAny(name, "*?") {
-		return false
+		return nil
 	}
-	pattern, err := regexp.Compile("(?is)^" + strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(name)) + "$")
-	return err != nil || slices.ContainsFunc(listed, func(other listedCase) bool {
-		return !strings.EqualFold(other.name, name) && pattern.MatchString(other.name)
-	})
+	literal := regexp.QuoteMeta(strings.ToValidUTF8(name, "*"))
+	pattern := regexp.MustCompile("(?is)^" + strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(literal) + "$")
+	for _, other := range listed {
+		if !strings.EqualFold(other.name, name) && pattern.MatchString(other.name) {
+			alike = append(alike, other.name)
+		}
+	}
+	return alike
 }
 
 // GiveTemp makes dir the test's temporary folder, except where the test names its own.

@@ -47,13 +47,18 @@ func (a attributes) place() string { return a.get("filename") + ":" + a.get("lin
 // maxReport bounds our memory, since a report holds what its cases print. Past it the cases run alone.
 const maxReport = 16 << 20
 
+// readReport is empty if the file cannot be read, or is too large.
+func readReport(path string) []byte {
+	if info, err := os.Stat(path); err != nil || info.Size() > maxReport {
+		return nil
+	}
+	data, _ := os.ReadFile(path) // a part of it is no whole document
+	return data
+}
+
 // readXML reports whether path held a whole document. A case's messages may put any bytes in it.
 func readXML[T any](path string, document *T) bool {
-	if info, err := os.Stat(path); err != nil || info.Size() > maxReport {
-		return false
-	}
-	data, err := os.ReadFile(path)
-	return err == nil && xml.Unmarshal(bytes.ToValidUTF8(data, nil), document) == nil
+	return xml.Unmarshal(bytes.ToValidUTF8(readReport(path), nil), document) == nil
 }
 
 func fromSeconds(seconds float64) time.Duration {

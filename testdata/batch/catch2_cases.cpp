@@ -51,3 +51,6 @@ TEST_CASE("spoils the exit") {
   std::atexit([] { std::_Exit(1); });
 }
 TEST_CASE("last") { CHECK(true); }
+TEST_CASE("star *") { CHECK(true); }
+TEST_CASE("star ->, fails") { CHECK(false); }
+TEST_CASE("a \"quoted\" word") { CHECK(true); }
