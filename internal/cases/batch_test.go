@@ -187,8 +187,12 @@ func replay(t *testing.T, output, report string, whole result.Attempt) []Verdict
 func TestOutputThatRealProgramsRarelyGive(t *testing.T) {
 	const a, b = "[ RUN      ] A.a\r\n[       OK ] A.a (0 ms)\r\n", "[ RUN      ] A.b\n[       OK ] A.b (0 ms)\n"
 	report := func(secondsOfB int) string {
-		return fmt.Sprintf(`<testsuites><testsuite><testcase classname="A" name="a" status="run"/>`+
-			`<testcase classname="A" name="b" status="run" time="%d"/></testsuite></testsuites>`, secondsOfB)
+		return fmt.Sprintf(`<testsuites>
+  <testsuite name="A">
+    <testcase name="a" status="run" />
+    <testcase name="b" status="run" time="%d" />
+  </testsuite>
+</testsuites>`, secondsOfB)
 	}
 	for name, c := range map[string]struct {
 		output, report string

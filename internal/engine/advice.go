@@ -8,7 +8,6 @@ import (
 
 	"ctestrun/internal/cases"
 	"ctestrun/internal/plan"
-	"ctestrun/internal/proc/environ"
 	"ctestrun/internal/result"
 )
 
@@ -20,7 +19,7 @@ const (
 )
 
 // gtestTotal is the time that GoogleTest has spent on its cases.
-var gtestTotal = regexp.MustCompile(`ran\. \((\d+ ms) total\)`)
+var gtestTotal = regexp.MustCompile(`ran\. \((\d+) ms total\)`)
 
 // advise names the flag that would have made a suite much faster, if one would. tests are the plan's, as they have run.
 func advise(sel *Selection, tests []result.Test, slots int) string {
@@ -49,7 +48,7 @@ func advise(sel *Selection, tests []result.Test, slots int) string {
 	name, whole := tests[longest].Name, took[longest]
 	took[longest] = 0
 	best := max(perSlot(work), slices.Max(took), span-whole+perSlot(whole))
-	if span-best >= max(leastGain, span/4) && sel.Whole[sel.Tests[longest]] == "" && maySplit(&programs, sel.Plan, longest, sel.env) {
+	if span-best >= max(leastGain, span/4) && sel.Whole[sel.Tests[longest]] == "" && maySplit(&programs, sel, longest) {
 		return fmt.Sprintf("slots stood idle while %s ran: --split may cut %s to as little as %s", name, roughly(span), roughly(best))
 	}
 	if starting := perSlot(startingTime(&programs, sel.Plan, tests, slots)); starting >= max(leastGain, span/2) {
@@ -58,12 +57,14 @@ func advise(sel *Selection, tests []result.Test, slots int) string {
 	return ""
 }
 
-func maySplit(programs *cases.Programs, p *plan.Plan, test int, env environ.List) bool {
+func maySplit(programs *cases.Programs, sel *Selection, test int) bool {
+	p := sel.Plan
 	t, rules := &p.Tests[test], &p.Rules[test]
-	if t.Number == 0 || t.Case != nil || splitObstacle(rules, rules.Class, p.Job.Options) != nil {
+	rule := sel.Suite.EffectOn(t, rules.Class).Split
+	if t.Number == 0 || t.Case != nil || rule != nil && !*rule || splitObstacle(rules, rules.Class, p.Job.Options) != nil {
 		return false
 	}
-	_, err := programs.Entry(t, p.Job.Options.BuildConfig, env)
+	_, err := programs.Entry(t, p.Job.Options.BuildConfig, sel.env)
 	return err == nil
 }
 
@@ -78,7 +79,7 @@ func startingTime(programs *cases.Programs, p *plan.Plan, tests []result.Test, s
 		if key, ok := programs.Key(&p.Tests[i]); ok {
 			start := min(a.Duration, usualStart)
 			if said := gtestTotal.FindStringSubmatch(a.Output); said != nil {
-				inCases, _ := time.ParseDuration(said[1][:len(said[1])-len(" ms")] + "ms")
+				inCases, _ := time.ParseDuration(said[1] + "ms")
 				start = max(0, a.Duration-inCases)
 			}
 			starts[key] = append(starts[key], start)

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"ctestrun/internal/config"
 	"ctestrun/internal/ctest"
 	"ctestrun/internal/plan"
 	"ctestrun/internal/result"
@@ -31,7 +32,7 @@ func TestAdvice(t *testing.T) {
 		{20, 2, time.Second, "--gtest_filter=A.a", "ran. (0 ms total)", "most of the time went on starting processes: --batch may cut 10s to about 1s"},
 		{20, 2, time.Second, "--gtest_filter=A.a", "ran. (990 ms total)", ""},
 	} {
-		sel := &Selection{Plan: &plan.Plan{Rules: make([]plan.Rules, c.tests)}}
+		sel := &Selection{Suite: &config.Suite{}, Plan: &plan.Plan{Rules: make([]plan.Rules, c.tests)}}
 		var tests []result.Test
 		for i := range c.tests {
 			name, start := fmt.Sprint("unit", i), time.Unix(1, 0).Add(c.each*time.Duration(i/c.slots))

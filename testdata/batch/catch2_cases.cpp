@@ -54,3 +54,5 @@ TEST_CASE("last") { CHECK(true); }
 TEST_CASE("star *") { CHECK(true); }
 TEST_CASE("star ->, fails") { CHECK(false); }
 TEST_CASE("a \"quoted\" word") { CHECK(true); }
+TEST_CASE("hidden", "[.][rare]") { CHECK(true); }
+TEST_CASE("hidden too", "[.][rare]") { CHECK(true); }
