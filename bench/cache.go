@@ -13,10 +13,9 @@ func slowerAtMost(percent float64) func(theirs, ours time.Duration) string {
 	}
 }
 
-// cached gives the runs of a scenario --cache.
-func (b *bench) cached(s scenario, args ...string) scenario {
-	s.rows[0].ours = b.ours(2, append([]string{"--cache"}, args...)...)
-	s.rows[0].ours.mayFail = s.peer.mayFail
+// cached gives ctestrun --cache.
+func (b *bench) cached(s scenario) scenario {
+	s.rows[0].ours = b.ours(2, "--cache")
 	return s
 }
 
@@ -24,7 +23,7 @@ func (b *bench) cache() []scenario {
 	programs, count := b.size(40), b.size(40)
 	edited := b.cached(b.versus("cache-gtest", fmt.Sprintf("%d GoogleTest cases with --cache, one program of %d changed", programs*casesPerProgram, programs),
 		googleTestTree(programs), 2, faster(15)))
-	edited.warm, edited.before = true, func(dir string) error {
+	edited.warm, edited.rows[0].ours.before = true, func(dir string) error {
 		path := filepath.Join(dir, googleTestProgram(0))
 		program, err := os.ReadFile(path)
 		if err == nil {
@@ -41,18 +40,18 @@ func (b *bench) cache() []scenario {
 	return []scenario{edited, b.cached(b.versus("cache-record", fmt.Sprintf("Recording %d tests that compute", count), computing, 2, slowerAtMost(3)))}
 }
 
-// cachedProject times the cache on a real build tree.
-func (b *bench) cachedProject(tree string) []scenario {
-	onTree := func(name, work string, note func(theirs, ours time.Duration) string, args ...string) scenario {
-		s := b.cached(withFailures(b.versus(name, tree+", "+work, nil, 2, note)), args...)
-		s.tree = tree
-		return s
-	}
-	same := onTree("tree-cached", "with --cache and nothing changed", faster(50))
-	restored := onTree("tree-restored", "with every file touched and only the cache kept", faster(20), "--cache-dir", filepath.Join(b.dir, "kept"))
-	same.warm, restored.warm = true, true
-	restored.before = func(string) error {
-		return contender{argv: []string{"sh", "-ec", `rm -rf Testing; find . -type f -exec touch {} +`}}.run(tree)
-	}
-	return []scenario{onTree("tree-record", "recorded for the cache", slowerAtMost(20)), same, restored}
+// cachedProject times the cache on a real build tree. Its later rows use what the first has recorded.
+func (b *bench) cachedProject(tree string) scenario {
+	kept := filepath.Join(b.dir, "kept")
+	s := withFailures(b.versus("tree-cache-record", tree+", recorded for the cache", nil, 2, slowerAtMost(20)))
+	ours := b.ours(2, "--cache", "--cache-dir", kept)
+	ours.mayFail = true
+	record, same, restored := ours, ours, ours
+	record.before, same.follows = func(string) error { return os.RemoveAll(kept) }, true
+	restored.before = contender{argv: []string{"find", ".", "-type", "f", "-exec", "touch", "{}", "+"}}.run
+	s.tree, s.rows[0].ours = tree, record
+	s.rows = append(s.rows,
+		row{name: "tree-cache-same", work: tree + ", with --cache and nothing changed", ours: same, note: faster(50)},
+		row{name: "tree-cache-restored", work: tree + ", with every file touched and only the cache kept", ours: restored, note: faster(20)})
+	return s
 }

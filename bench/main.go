@@ -72,7 +72,7 @@ func run() (err error) {
 		scenarios = append(scenarios, b.replay("replay-"+strings.TrimSuffix(filepath.Base(path), ".tsv"), "recorded", seconds))
 	}
 	for _, tree := range trees {
-		scenarios = slices.Concat(scenarios, b.project(tree), b.cachedProject(tree))
+		scenarios = append(append(scenarios, b.project(tree)...), b.cachedProject(tree))
 	}
 	for i, s := range scenarios {
 		scenarios[i].rows = slices.DeleteFunc(s.rows, func(r row) bool { return !wanted.MatchString(r.name) })

@@ -28,8 +28,6 @@ type scenario struct {
 	pairs int
 	// warm keeps what each run leaves behind, and starts with a round that is not timed.
 	warm bool
-	// before changes the input ahead of each timed round.
-	before func(dir string) error
 }
 
 // row is one line of the table.
@@ -49,6 +47,9 @@ type contender struct {
 	// report is the JUnit file that argv writes, if any.
 	report  string
 	mayFail bool
+	// before changes the input, untimed. follows keeps what the contender before it has left.
+	before  func(dir string) error
+	follows bool
 	// timer, if set, stands for argv where only a part of a run is to be timed.
 	timer func(dir string) (time.Duration, error)
 }
@@ -77,11 +78,6 @@ func (b *bench) measure(s scenario) (err error) {
 	var rounds [][]time.Duration
 	var verdicts int
 	for range cmp.Or(s.pairs, b.pairs) {
-		if s.before != nil {
-			if err := s.before(dir); err != nil {
-				return err
-			}
-		}
 		var times []time.Duration
 		if times, verdicts, err = round(contenders, dir, !s.warm); err != nil {
 			return err
@@ -115,7 +111,7 @@ func (b *bench) measure(s scenario) (err error) {
 func round(contenders []contender, dir string, fresh bool) (times []time.Duration, verdicts int, err error) {
 	for i, c := range contenders {
 		stale := []string{c.report}
-		if fresh {
+		if fresh && !c.follows {
 			stale = append(stale, filepath.Join(dir, "Testing"))
 		}
 		for _, path := range stale {
