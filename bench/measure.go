@@ -119,6 +119,11 @@ func round(contenders []contender, dir string, fresh bool) (times []time.Duratio
 				return nil, 0, err
 			}
 		}
+		if c.before != nil {
+			if err := c.before(dir); err != nil {
+				return nil, 0, err
+			}
+		}
 		took, err := c.time(dir)
 		if err != nil {
 			return nil, 0, err
