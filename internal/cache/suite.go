@@ -231,9 +231,14 @@ func (s *Suite) Record(test int, attempt *result.Attempt, seen *footprint.Footpr
 	s.answers[test] = &e
 }
 
-// Finish marks the flaky among the plan's tests, given their records.
-func (s *Suite) Finish(tests []result.Test) {
+// Finish marks the flaky among the plan's tests, given their records, and takes back the passes within split entries that failed.
+func (s *Suite) Finish(tests []result.Test, failedEntries map[string]result.Attempt) {
 	for test := range s.plan.Tests {
+		if _, failed := failedEntries[tests[test].Entry]; failed && s.answers[test] != nil {
+			e := *s.answers[test]
+			e.Refusal, e.Lasting, e.Output = "its entry failed with these inputs", true, ""
+			s.Store.add(e)
+		}
 		if tests[test].Flaky() {
 			s.Store.add(entry{Name: s.name(test), Setting: s.setting, Flaky: true})
 		}

@@ -15,12 +15,16 @@ var totals = regexp.MustCompile(`(?:0|([1-9]\d*)) tests? from \d+ test (?:suite|
 // onlySkip is what GoogleTest and Catch2 print at their end when their only case has skipped.
 var onlySkip = regexp.MustCompile(`^\[  SKIPPED \] 1 test, listed below|^test cases: 1 \| 1 skipped`)
 
+// someFailed is what they print at their end when a case has failed.
+var someFailed = regexp.MustCompile(`^ ?\d+ FAILED TESTS?\s*$|test cases: .*\| +[1-9]\d* failed\s*(\||$)`)
+
 // Tally watches a test's output for a framework's totals. One that ran no case exits 0 with nothing tested.
-type Tally struct{ seen, some, skipped bool }
+type Tally struct{ seen, some, skipped, failed bool }
 
 // Line takes a line of output.
 func (t *Tally) Line(line []byte) {
 	t.skipped = t.skipped || t.some && onlySkip.Match(line)
+	t.failed = t.failed || t.some && someFailed.Match(line)
 	// These are far cheaper than the expression, and every line of every test comes here.
 	if !bytes.Contains(line, []byte(" ran")) && !bytes.Contains(line, []byte("test cases: ")) && !bytes.Contains(line, []byte("All tests passed")) {
 		return
@@ -28,6 +32,7 @@ func (t *Tally) Line(line []byte) {
 	if groups := totals.FindSubmatch(line); groups != nil {
 		t.seen, t.some = true, t.some || len(bytes.Join(groups[1:], nil)) > 0
 		t.skipped = t.skipped || onlySkip.Match(line)
+		t.failed = someFailed.Match(line) // earlier totals are those of a program that the case has run
 	}
 }
 
@@ -46,6 +51,8 @@ func (t *Tally) Judge(c *ctest.Case, verdict *result.Attempt) {
 		set(result.Skipped, result.KindDisabled, "Disabled")
 	case !t.some:
 		set(result.Failed, result.KindFailed, "its program ended without accounting for the case")
+	case t.failed && verdict.Status == result.Passed:
+		set(result.Failed, result.KindFailed, "the case failed, though its program's exit code hides that")
 	case t.skipped && !c.Unlisted:
 		set(result.Skipped, result.KindSkipped, result.KindSkipped)
 	case verdict.Status == result.Skipped: // in some releases of Catch2 that exit code also counts failed assertions

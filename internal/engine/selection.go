@@ -36,8 +36,8 @@ type Selection struct {
 	// Whole says, by their index in All, why tests that were to be split are not.
 	Whole map[int]string
 
-	// parted counts the entries whose cases have taken their place in Tests, and notes are for the user.
-	parted int
+	// parted names the entries whose cases have taken their place in Tests, and notes are for the user.
+	parted []string
 	notes  []string
 	// env is that from which the tests start.
 	env     environ.List
@@ -88,12 +88,15 @@ func (c chooser) choose(tests []ctest.Test) plan.Selection {
 }
 
 // vanished names the failures that --rerun-failed cannot take up.
-func (c chooser) vanished(tests []ctest.Test) []string {
-	if c.suite.CommandsOnly {
+func (c chooser) vanished(tests []ctest.Test, parted []string) []string {
+	if c.suite.CommandsOnly || c.rerun == nil {
 		return nil
 	}
 	vanished := maps.Clone(c.rerun)
 	maps.DeleteFunc(vanished, func(_ string, own bool) bool { return !own })
+	for _, entry := range parted {
+		maps.Copy(vanished, c.cases[entry])
+	}
 	for i := range tests {
 		delete(vanished, tests[i].Name)
 		delete(vanished, ctest.LoggedName(tests[i].Name))

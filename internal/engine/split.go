@@ -68,7 +68,7 @@ func (c *call) split(ctx context.Context, chooser chooser, tree *ctest.Tree, sel
 	for _, i := range entries {
 		s := splits[i]
 		if s != nil && s.err == nil {
-			sel.parted++
+			sel.parted = append(sel.parted, s.test.Name)
 			sel.addCases(s.cases, chooser.cases[s.test.Name])
 			continue
 		}

@@ -94,8 +94,8 @@ func (r *run) noteSelection(c chooser, sel *Selection) {
 	for _, note := range sel.notes {
 		r.notice(note)
 	}
-	r.scope.Whole[c.suite.Name] = len(sel.Tests)+sel.parted == len(sel.All) && len(sel.All) > 0
-	if vanished := c.vanished(sel.All); len(vanished) > 0 {
+	r.scope.Whole[c.suite.Name] = len(sel.Tests)+len(sel.parted) == len(sel.All) && len(sel.All) > 0
+	if vanished := c.vanished(sel.All, sel.parted); len(vanished) > 0 {
 		r.notice("failed last time, but no longer in the tree: " + phrase.SomeOf(vanished, 10))
 		r.scope.Vanished[c.suite.Name] = vanished
 	}
@@ -122,20 +122,23 @@ func (r *run) runPlan(ctx context.Context, sel *Selection, tree *ctest.Tree) {
 		files.Logs = logs.dir.Path
 	}
 	parts := r.runner.Run(ctx, p, files)
+	failedEntries := map[string]result.Attempt{}
+	for _, added := range r.record.Tests[first+len(p.Tests):] {
+		if added.Parent == "" {
+			failedEntries[added.Name] = added.Outcome()
+		}
+	}
 	if sel.Cache != nil {
-		sel.Cache.Finish(r.record.Tests[first:])
+		sel.Cache.Finish(r.record.Tests[first:], failedEntries)
 		sel.Cache.Paths(r.caching.uses)
 	}
 	if logs == nil || len(p.Tests) == 0 {
 		return
 	}
 	logs.parts = append(logs.parts, parts...)
-	failedEntries := map[string]bool{}
-	for _, added := range r.record.Tests[first+len(p.Tests):] {
-		failedEntries[added.Name] = added.Parent == "" && !added.Outcome().Acceptable()
-	}
 	for i := range p.Tests {
-		if p.Tests[i].Number > 0 && (!r.record.Tests[first+i].Outcome().Acceptable() || p.Tests[i].Case != nil && failedEntries[p.Tests[i].Entry()]) {
+		test := &r.record.Tests[first+i]
+		if ofEntry, failed := failedEntries[test.Entry]; p.Tests[i].Number > 0 && (!test.Outcome().Acceptable() || failed && !ofEntry.Acceptable()) {
 			logs.failed = append(logs.failed, &p.Tests[i])
 		}
 	}

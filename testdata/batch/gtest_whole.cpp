@@ -29,5 +29,6 @@ int main(int argc, char** argv) {
   if (mode == "filters") GTEST_FLAG_SET(filter, "N/*");
   if (mode == "silent") delete unit.listeners().Release(unit.listeners().default_result_printer());
   int status = RUN_ALL_TESTS();
+  if (mode == "careless") return 0;
   return mode == "fails-after-two" && unit.successful_test_count() > 1 && !GTEST_FLAG_GET(list_tests) ? 1 : status;
 }

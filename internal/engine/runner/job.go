@@ -143,7 +143,10 @@ func (p *pass) take(ctx context.Context, report node.Report) {
 	case report.Kind == node.Alone:
 		p.isolate(j, report.Test, report.Attempt)
 	case report.Kind == node.Unattributed:
-		p.failEntry(j, *report.Attempt)
+		report.Attempt.Node = p.Nodes[j.Node].Name
+		if p.failEntry(j.Tests[0], *report.Attempt); p.entryFailed && p.stopsOnFailure() && !p.halted {
+			p.halt(node.Recall)
+		}
 	case report.Kind == node.Returned:
 		j.answered = true
 		for _, position := range report.Tests {
@@ -254,18 +257,6 @@ func (p *pass) block(blocked sched.Blocked) {
 		p.cleaned[blocked.Test] = true
 	}
 	p.finish(p.first+blocked.Test, attempt)
-}
-
-// failEntry records a failure under the name of the job's split entry. No pass of a case clears it.
-func (p *pass) failEntry(j *job, attempt result.Attempt) {
-	test := j.Tests[0]
-	key, labels := caseKey{parent: -1, name: p.plan.Tests[test].Entry()}, p.plan.Tests[test].Labels
-	if _, known := p.cases[key]; !known {
-		p.cases[key] = len(p.Record.Tests)
-		p.Emit(result.Event{Kind: result.Planned, Tests: []result.Test{{Suite: p.plan.Suite, Name: key.name, Labels: labels}}})
-	}
-	attempt.Node, attempt.MayFail = p.Nodes[j.Node].Name, p.plan.Rules[test].MayFail
-	p.finish(p.cases[key], attempt)
 }
 
 // isolate hands back a case that its batch could not pass, to run in a process of its own.

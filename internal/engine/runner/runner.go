@@ -71,6 +71,8 @@ type suite struct {
 	logs      []string
 	passes    int
 	broken    bool
+	// entryFailed is set once a split entry has a failure of its own that no rule allows.
+	entryFailed bool
 }
 
 // Run accounts for every test of the plan, and returns the parts of LastTest.log in order.
@@ -94,13 +96,14 @@ func (r *Runner) Run(ctx context.Context, p *plan.Plan, files Files) (logs []str
 		// --stop-on-failure holds tests back, and they are due if the failure was a flaky one.
 		// A round that reached none of them would only repeat itself.
 		todo = s.untried(runnable)
-		if len(todo) == 0 || len(todo) == waiting || len(s.failed(runnable)) > 0 || s.broken {
+		if len(todo) == 0 || len(todo) == waiting || len(s.failed(runnable)) > 0 || s.entryFailed || s.broken {
 			break
 		}
 		r.Sweep()
 		waiting = len(todo)
 	}
 	s.closeAccounts(runnable)
+	s.failSlowEntries(runnable)
 	s.explainCrashes(runnable)
 	return s.logs
 }

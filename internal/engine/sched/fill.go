@@ -174,7 +174,8 @@ func (f *filler) add(test int) {
 		u.node, u.claims = f.job.Node, u.claims+1
 	}
 	// Whether a setup succeeds decides what comes next, and what we check after a test must be as it left it.
-	waitedFor := len(f.order.AwaitedBy[test]) > 0
+	// What waits for a case never joins its batch.
+	waitedFor := len(f.order.AwaitedBy[test]) > 0 && f.like.batch == ""
 	// A traced test may have to run again.
 	if f.like.single != 0 || len(t.FixturesSetup) > 0 || waitedFor && (rules.Checks != nil || rules.Reports != "" || f.like.cache == plan.Traced) {
 		f.closed = true

@@ -84,6 +84,9 @@ func (b Backlog) after(run *result.Run, kept string, scope Scope) (next Backlog)
 		stays := true
 		for suite, whole := range scope.Whole {
 			_, vanished := slices.BinarySearch(scope.Vanished[suite], f.Test())
+			if f.Entry != "" && !vanished {
+				_, vanished = slices.BinarySearch(scope.Vanished[suite], string(f.Name))
+			}
 			stays = stays && (!f.Under(suite, configs[suite]) || !whole && !vanished)
 		}
 		name := f.Test()
