@@ -17,14 +17,17 @@ type batchJob struct {
 	job   *job
 	batch *cases.Batch
 	limit time.Duration // of each case
-	split bool          // the cases are those of a split entry
+	entry string        // the split entry that the cases are of, if any
 
 	current int // the running case, or -1 before the first
 }
 
 // newBatchJob replaces the job's tests with the batch that runs them.
 func newBatchJob(j *job) (*batchJob, error) {
-	b := &batchJob{job: j, current: -1, limit: j.Job.Tests[0].Timeout, split: j.Job.Tests[0].Case != nil}
+	b := &batchJob{job: j, current: -1, limit: j.Job.Tests[0].Timeout}
+	if c := j.Job.Tests[0].Case; c != nil {
+		b.entry = c.Entry
+	}
 	var tests []*ctest.Test
 	for i := range j.Job.Tests {
 		tests = append(tests, &j.Job.Tests[i])
@@ -52,11 +55,14 @@ func (b *batchJob) printed(line []byte) int {
 }
 
 func (b *batchJob) finish(whole result.Attempt, output *ctest.Capture) {
-	if b.split && b.batch.FailedByItself(&whole) {
+	if b.entry != "" && b.batch.FailedByItself(&whole) {
 		failure := whole
 		failure.Explain(output.Finding(), result.Assertion{})
 		failure.Message = "a process failed though none of its cases did: " + failure.Message
 		b.job.report(Report{Kind: Unattributed, Attempt: &failure})
+	} else if b.entry != "" && whole.Status == result.Failed && b.current < 0 {
+		// No fault of the entry if it only lacks the flags of a batch, as GoogleTest does when built with Abseil.
+		b.job.report(Report{Kind: Remarked, Text: "a process of " + b.entry + " failed before its first case, so its cases run alone: " + whole.Message})
 	}
 	var unconfirmed []int
 	shared := b.job.footprint()
@@ -76,7 +82,7 @@ func (b *batchJob) finish(whole result.Attempt, output *ctest.Capture) {
 // isolateCases gives each process of a split entry a temporary folder of its own.
 func (j *job) isolateCases() error {
 	for i := range j.Job.Tests {
-		if test := &j.Job.Tests[i]; test.Case != nil || j.batch != nil && j.batch.split {
+		if test := &j.Job.Tests[i]; test.Case != nil || j.batch != nil && j.batch.entry != "" {
 			dir := filepath.Join(j.testPath(i), "tmp")
 			if err := os.MkdirAll(dir, 0o700); err != nil {
 				return err
