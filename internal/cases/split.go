@@ -149,7 +149,7 @@ func (e *Entry) list(args []string, dir string, ask Asker) ([]listedCase, error)
 func (e *Entry) define(original *ctest.Test, listed []listedCase) (tests []ctest.Test, err error) {
 	add := func(name, selector string, c *ctest.Case) {
 		test := *original
-		c.Entry, c.Of = original.Name, len(listed)
+		c.Entry, c.Of, c.Wide = original.Name, len(listed), e.framework == gtest{}
 		test.Name, test.Case, test.Command = original.Name+Separator+name, c, slices.Concat([]string{e.program, selector}, e.unselected)
 		if skip := e.framework.skipProperty(); skip.Name == "SKIP_RETURN_CODE" { // a process in which every case skips would fail
 			test.Properties = append(slices.Clip(test.Properties), skip)

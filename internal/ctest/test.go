@@ -51,6 +51,8 @@ type Case struct {
 	Alone, Disabled bool
 	// Unlisted stands for whatever cases the listing lacked, which is usually none.
 	Unlisted bool
+	// Wide says that thousands of such cases fit the command line and the report of one process.
+	Wide bool
 }
 
 // Entry is the name by which the tree, filters and rules know the test.

@@ -27,9 +27,8 @@ func (c *call) plan(ctx context.Context, chooser chooser, tree *ctest.Tree, done
 	var past *history.History
 	var loading sync.WaitGroup
 	loading.Go(func() { past = load() })
-	err := tree.List(ctx)
-	loading.Wait()
-	if err != nil {
+	defer loading.Wait()
+	if err := tree.List(ctx); err != nil {
 		return nil, err
 	}
 	sel, err := selectTests(chooser, tree)
@@ -40,6 +39,7 @@ func (c *call) plan(ctx context.Context, chooser chooser, tree *ctest.Tree, done
 	if (c.ShowOnly == "" || c.Shard.Count > 0) && c.Stop.Err() == nil && chooser.failedStep(done) == "" {
 		c.split(ctx, chooser, tree, sel, done)
 	}
+	loading.Wait()
 	c.cutShard(chooser, sel, past)
 	suite := sel.Suite
 	sel.Plan = &plan.Plan{

@@ -18,6 +18,8 @@ const (
 	jobSize = 300
 	// batchSize bounds what has to run again if a batch ends badly.
 	batchSize = 1000
+	// wideBatchSize takes its place where the cases' known times bound that.
+	wideBatchSize = 5000
 	// The cases of a split entry go in at least leastParts parts while their times are unknown, and later in parts of at most partTime.
 	leastParts = 8
 	partTime   = 10 * time.Second
@@ -136,7 +138,7 @@ func (f *filler) wants(test int, k kind) bool {
 	size, follower := len(f.job.Tests), f.tasks[test].state == waiting
 	switch {
 	case f.like.batch != "" && k.entry != "" && f.plan.Rules[test].Estimate > 0:
-		return size < batchSize && f.weight(test) <= f.budget
+		return (size < batchSize || size < wideBatchSize && f.plan.Tests[test].Case.Wide) && f.weight(test) <= f.budget
 	case f.like.batch != "":
 		return size < f.share
 	case size == jobSize || f.weight(test) > f.budget:
