@@ -18,7 +18,7 @@ const (
 	jobSize = 300
 	// batchSize bounds what has to run again if a batch ends badly.
 	batchSize = 1000
-	// wideBatchSize takes its place where the cases' known times bound that.
+	// wideBatchSize takes its place for a split entry that allows it, whose parts bound that anyway.
 	wideBatchSize = 5000
 	// The cases of a split entry go in at least leastParts parts while their times are unknown, and later in parts of at most partTime.
 	leastParts = 8
@@ -53,7 +53,7 @@ func (s *Scheduler) newFiller(job *Job, first, alike int) *filler {
 	if f.like.batch != "" && f.like.entry != "" {
 		// Two parts to a slot even out what the estimates miss.
 		parts := 2 * max(1, s.slots/job.slots)
-		f.share = min(ceilDiv(s.plan.Tests[first].Case.Of, max(parts, leastParts)), batchSize)
+		f.share = min(ceilDiv(s.plan.Tests[first].Case.Of, max(parts, leastParts)), s.mostCases(first))
 		f.budget = min(max(s.work/time.Duration(parts), leastJobTime), partTime)
 	} else if f.like.batch != "" {
 		// Starting the program is the cost to avoid, so it is cut into as few even parts as keep the slots busy.
@@ -67,6 +67,14 @@ func (s *Scheduler) newFiller(job *Job, first, alike int) *filler {
 	f.node.occupy(job, f.like)
 	f.add(first)
 	return f
+}
+
+// mostCases is how many cases of a split entry one process may get.
+func (s *Scheduler) mostCases(test int) int {
+	if s.plan.Tests[test].Case.Wide {
+		return wideBatchSize
+	}
+	return batchSize
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
@@ -138,7 +146,7 @@ func (f *filler) wants(test int, k kind) bool {
 	size, follower := len(f.job.Tests), f.tasks[test].state == waiting
 	switch {
 	case f.like.batch != "" && k.entry != "" && f.plan.Rules[test].Estimate > 0:
-		return (size < batchSize || size < wideBatchSize && f.plan.Tests[test].Case.Wide) && f.weight(test) <= f.budget
+		return size < f.mostCases(test) && f.weight(test) <= f.budget
 	case f.like.batch != "":
 		return size < f.share
 	case size == jobSize || f.weight(test) > f.budget:
