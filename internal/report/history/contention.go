@@ -29,8 +29,8 @@ func contentionIn(run *result.Run) func(result.Attempt) contention {
 			return delayed
 		case all().crowds(a):
 			return contended
-		case a.CPU.Used >= 1.5:
-			return undisturbed // it has more threads than the machine has cores
+		case a.CPU.Used >= 1.25:
+			return undisturbed // it had more than one core, and its own threads were in its way
 		default:
 			return delayed
 		}

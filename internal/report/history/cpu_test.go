@@ -52,6 +52,7 @@ func TestHints(t *testing.T) {
 		"known to be harmless":       {[]*result.Run{alone(free(s)), pair(starved(2 * s))}, 8, 0},
 		"harmless until it was not":  {[]*result.Run{pair(starved(2 * s)), alone(free(s)), pair(starved(40 * s))}, 8, 2},
 		"more threads than cores":    {[]*result.Run{pair(using(pass(2*s), 1, 7)), alone(using(pass(s), 2, 6))}, 2, 0},
+		"threads that also block":    {[]*result.Run{pair(using(pass(40*s), 1.35, 1.85)), alone(using(pass(40*s), 1.4, 1.85))}, 2, 0},
 		"a busy machine proves none": {[]*result.Run{pair(starved(40 * s)), alone(starved(40 * s))}, 8, 2},
 		"nor does a foreign report":  {[]*result.Run{pair(starved(2 * s)), alone(pass(s))}, 8, 2},
 		"it timed out when starved":  {[]*result.Run{pair(timeout(starved(s))), alone(free(s))}, 8, 2},
